@@ -1,0 +1,1 @@
+"""Messages, events, state, outcomes and errors. Nothing here does I/O."""

@@ -1,0 +1,37 @@
+"""Message catalogues: what a user reads, in Chinese or English."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from functools import cached_property
+from importlib import resources
+from typing import Literal
+
+Language = Literal["en", "zh"]
+
+_HAN = re.compile(r"[\u3400-\u9fff]")
+_WORD = re.compile(r"[A-Za-z]{2,}")
+
+
+def language_of(text: str, default: Language = "en") -> Language:
+    """The language to answer `text` in. A bare number or "ok" says nothing, and keeps `default`."""
+    sample = text[:500]
+    han, words = len(_HAN.findall(sample)), len(_WORD.findall(sample))
+    if han and han >= words:
+        return "zh"
+    return "en" if words > 1 else default
+
+
+class Phrases:
+    """The `phrases.toml` of a package: a table for each phrase, with an `en` and a `zh` format string."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+
+    @cached_property
+    def _table(self) -> dict[str, dict[str, str]]:
+        return tomllib.loads(resources.files(self._package).joinpath("phrases.toml").read_text("utf-8"))
+
+    def __call__(self, phrase: str, language: Language, /, **values: object) -> str:
+        return self._table[phrase][language].format(**values)
