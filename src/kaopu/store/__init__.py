@@ -1,0 +1,10 @@
+"""The journal and its database.
+
+A feature with tables of its own declares them on `metadata`, adds the next numbered file to
+`migrations/`, and reaches them through `Database.read` and `Database.write`.
+"""
+
+from kaopu.store.database import Database
+from kaopu.store.tables import metadata
+
+__all__ = ["Database", "metadata"]

@@ -1,0 +1,223 @@
+"""A database that the event loop can await: one thread commits writes in groups, another reads."""
+
+from __future__ import annotations
+
+import asyncio
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, NoReturn, TypeVar
+
+from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from kaopu.core.errors import ConfigError, StoreError
+from kaopu.core.secrets import redact
+from kaopu.store.migrations import migrate
+
+T = TypeVar("T")
+
+_ADVICE = {
+    "SQLITE_FULL": "the disk is full. Free some space",
+    "SQLITE_BUSY": "another program has it locked. Close that program",
+    "SQLITE_READONLY": "it is read-only. Check its permissions and its folder's",
+    "SQLITE_CANTOPEN": "it cannot be opened. Check the path and its permissions",
+    "SQLITE_NOTADB": "it is not a SQLite database. Name another file",
+    "SQLITE_CORRUPT": "it is damaged. Restore it from a backup",
+    "SQLITE_IOERR": "the disk refused a read or a write, and may be full. Check the disk",
+}
+
+
+class _Shared(Connection):
+    """Other chats' writes are in the same transaction, so a job must not end it."""
+
+    def commit(self) -> NoReturn:
+        raise ConfigError("The store owns this transaction. Return to commit, or raise to roll back.")
+
+    rollback = commit
+
+
+@dataclass(slots=True)
+class Job:
+    work: Callable[[Connection], Any]
+    future: asyncio.Future[Any]
+    value: Any = None
+    error: BaseException | None = None
+
+
+class Database:
+    """`read` and `write` run a plain function of a SQLAlchemy connection, off the event loop.
+
+    Writes that wait together share one transaction and one sync to disk. Each has its own savepoint,
+    so one that raises is undone alone. `write` returns only once the commit is durable.
+    """
+
+    def __init__(self, url: str, *, lock_timeout: float = 10) -> None:
+        self.url = _parse(url)
+        self.path = None if self.url.database in (None, "", ":memory:") else Path(self.url.database or "")
+        self._lock_timeout = lock_timeout
+        self._engine = create_engine(
+            self.url,
+            poolclass=NullPool,
+            isolation_level="AUTOCOMMIT",
+            paramstyle="named",
+            hide_parameters=True,
+            connect_args={"timeout": lock_timeout, "check_same_thread": False},
+        )
+        self._writes: SimpleQueue[Job | None] = SimpleQueue()
+        # A database in memory has a single connection.
+        self._reads: SimpleQueue[Job | None] = SimpleQueue() if self.path else self._writes
+        self._threads: list[threading.Thread] = []
+
+    async def open(self) -> None:
+        """Connect, creating the database or migrating it as needed."""
+        if self._threads:
+            return
+        lanes = {self._reads: "BEGIN", self._writes: "BEGIN IMMEDIATE"}
+        try:
+            for queue, begin in lanes.items():
+                connection = await asyncio.to_thread(self.connect)
+                thread = threading.Thread(
+                    target=self._serve, args=(queue, connection, begin), name="kaopu-store", daemon=True
+                )
+                thread.start()
+                self._threads.append(thread)
+            await self.write(migrate)
+        except BaseException:
+            await self.close()
+            raise
+
+    async def close(self) -> None:
+        """Finish what is queued, and disconnect."""
+        threads, self._threads = self._threads, []
+        for queue, thread in zip((self._reads, self._writes), threads, strict=False):
+            queue.put(None)
+            await asyncio.to_thread(thread.join)
+
+    def write(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
+        return self._submit(self._writes, work)
+
+    def read(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
+        return self._submit(self._reads, work)
+
+    async def scrub(self) -> None:
+        """Leave no copy of deleted rows in the write-ahead log. Raises `StoreError` if a reader prevents it."""
+
+        def checkpoint() -> None:
+            with self.connect() as connection:
+                busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            if busy:
+                raise StoreError(
+                    f"The rows are deleted, but a reader of {self.path} keeps old copies in its log. "
+                    "Close that reader and erase again."
+                )
+
+        if self.path:
+            await asyncio.to_thread(checkpoint)
+
+    def connect(self) -> Connection:
+        """A new connection with the settings that make a commit durable and a deletion final."""
+        try:
+            if self.path and not self.path.exists():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self.path.touch(mode=0o600)  # chats are private; SQLite gives its logs the same mode
+            connection = _Shared(self._engine)
+            self._use_wal(connection)
+            connection.exec_driver_sql("PRAGMA synchronous=FULL")
+            connection.exec_driver_sql("PRAGMA secure_delete=ON")
+        except (DBAPIError, OSError) as error:
+            raise self._explain(error) from error
+        return connection
+
+    def _use_wal(self, connection: Connection) -> None:
+        # Processes that create the database together race for this switch, and SQLite does not wait for it.
+        deadline = time.monotonic() + self._lock_timeout
+        while True:
+            try:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
+                return
+            except DBAPIError as error:
+                if _code(error) != "SQLITE_BUSY" or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+    def _submit(self, queue: SimpleQueue[Job | None], work: Callable[[Connection], T]) -> asyncio.Future[T]:
+        if not self._threads:
+            raise StoreError("The database is not open. Use the runtime inside `async with Runtime(...)`.")
+        future = asyncio.get_running_loop().create_future()
+        queue.put(Job(work, future))
+        return future
+
+    def _serve(self, queue: SimpleQueue[Job | None], connection: Connection, begin: str) -> None:
+        closing = False
+        while not closing:
+            taken = [queue.get(), *(queue.get() for _ in range(queue.qsize()))]
+            closing = None in taken
+            if jobs := [job for job in taken if job]:
+                self.transact(connection, begin, jobs)
+                with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+                    jobs[0].future.get_loop().call_soon_threadsafe(deliver, jobs)
+        connection.close()
+
+    def transact(self, connection: Connection, begin: str, jobs: list[Job]) -> None:
+        """Run the jobs in one transaction, leaving a value or an error in each."""
+        execute = connection.connection.cursor().execute
+        try:
+            execute(begin)
+            if len(jobs) == 1:
+                jobs[0].value = jobs[0].work(connection)
+            else:
+                for job in jobs:
+                    execute("SAVEPOINT job")
+                    try:
+                        job.value = job.work(connection)
+                    except Exception as error:
+                        if _code(error) in _ADVICE:
+                            raise
+                        job.error = error
+                        execute("ROLLBACK TO job")
+                    execute("RELEASE job")
+            execute("COMMIT")
+        except Exception as error:
+            connection.connection.rollback()
+            for job in jobs:
+                job.error = self._explain(error) if _code(error) in _ADVICE else error
+
+    def _explain(self, error: Exception) -> StoreError:
+        advice = _ADVICE.get(_code(error), f"{getattr(error, 'orig', error)}. Fix that")
+        return StoreError(
+            f"The database {self.path or 'in memory'} cannot be used: {advice} and try again. "
+            "Nothing that was recorded is lost."
+        )
+
+
+def deliver(jobs: list[Job]) -> None:
+    for job in jobs:
+        if job.future.cancelled():
+            continue
+        if job.error:
+            job.future.set_exception(job.error)
+        else:
+            job.future.set_result(job.value)
+
+
+def _parse(url: str) -> URL:
+    try:
+        parsed = make_url(url)
+    except ArgumentError:
+        raise ConfigError(f"{redact(url)!r} is not a database URL. Write it as sqlite:///kaopu.db.") from None
+    if parsed.drivername != "sqlite":
+        raise ConfigError(f"The store must be SQLite (sqlite:///kaopu.db), not {parsed.drivername}.")
+    return parsed
+
+
+def _code(error: Exception) -> str:
+    """SQLite's name for an error, without its detail: SQLITE_IOERR for SQLITE_IOERR_WRITE."""
+    cause = getattr(error, "orig", error)
+    name = getattr(cause, "sqlite_errorname", "") if isinstance(cause, sqlite3.Error) else ""
+    return "_".join(name.split("_")[:2])

@@ -1,0 +1,74 @@
+"""The journal's tables, as the migrations leave them."""
+
+from __future__ import annotations
+
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
+
+metadata = MetaData()
+
+# SQLite numbers rows by itself only in a column declared as INTEGER.
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+
+streams = Table(
+    "kaopu_streams",
+    metadata,
+    # Never reused, so a state cached before an erasure cannot be mistaken for the chat that took its name.
+    Column("id", Serial, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("owner", Text, nullable=False, index=True),
+    Column("agent", Text, nullable=False),
+    Column("head", Integer, nullable=False),
+    Column("holder", Text),
+    # When anyone may take the chat up: the end of the lease while it is held, or else its next timer.
+    Column("due_at", Double),
+    Index("kaopu_streams_due", "due_at", sqlite_where=text("due_at IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+
+events = Table(
+    "kaopu_events",
+    metadata,
+    Column("position", Serial, primary_key=True),
+    Column("stream", BigInteger, nullable=False),
+    Column("seq", Integer, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("format", Integer, nullable=False),
+    Column("input", Text),
+    Column("data", Text, nullable=False),
+    Index("kaopu_events_seq", "stream", "seq", unique=True),
+    Index("kaopu_events_input", "stream", "input", unique=True, sqlite_where=text("input IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+
+blobs = Table(
+    "kaopu_blobs",
+    metadata,
+    Column("stream", BigInteger, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+effects = Table(
+    "kaopu_effects",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("chat", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("resource", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("attention", Text),
+    Column("updated_at", Double, nullable=False),
+    Index("kaopu_effects_owner", "owner", "status", "name", "resource"),
+    Index("kaopu_effects_attention", "attention", sqlite_where=text("attention IS NOT NULL")),
+)
+
+followers = Table(
+    "kaopu_followers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+)
