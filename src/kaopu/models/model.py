@@ -30,7 +30,7 @@ _OPTIONAL = {
     "stream_options": r"stream_options|include_usage",
     "max_tokens": r"max_tokens.{0,80}max_completion_tokens",
     "include": r"encrypted.content.{0,40}not supported|\binclude: ",
-    "reasoning": r"signature|encrypted.content|thinking.{0,80}block|reasoning.{0,80}(not permitted|unsupported)",
+    "reasoning": r"signature|encrypted.content|thinking.{0,80}block|reasoning.{0,80}(permitted|supported)",
     "user_after_tool": r"after role .?tool|roles must alternate",
     "plain_body": r"only supports? stream|stream.{0,20}must be (set to )?true",
     "schema": r"response_format|schema|grammar|output_config",

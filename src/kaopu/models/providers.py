@@ -28,12 +28,12 @@ class Provider:
     max_tokens_field: str = "max_tokens"
     #: Whether it takes a JSON Schema for the reply. JSON mode is the next best.
     schema: bool = True
-    #: Whether it applies the schema as a bare grammar, which the model does not see and which rules out calls.
+    #: Whether it applies the schema as a bare grammar, unseen by the model and ruling out calls.
     grammar: bool = True
     always_streams: bool = False
     #: Whether its chat templates may reject two user messages in a row.
     alternates: bool = True
-    #: A field that each assistant turn with calls must have, even when another model or a route made the turn.
+    #: A field that each assistant turn with calls must have, even one that it did not make.
     reasoning_field: str | None = None
     #: Whether it drops old messages to fit its window, without saying so.
     truncates: bool = False

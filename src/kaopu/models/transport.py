@@ -6,10 +6,11 @@ import asyncio
 import importlib.util
 import json
 import os
+from base64 import b64encode
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing, suppress
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from kaopu.core.errors import Fault, Kind, require
 from kaopu.models.endpoint import Endpoint
@@ -31,12 +32,13 @@ class Transport:
         self._sdk: Any = None
         self._endpoint = endpoint
         self._headers = dict(headers)
+        self._options: dict[str, Any] = {}
         self._timeout = timeout
         # Connections belong to the event loop that opened them.
         self._clients: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[None, None]]] = {}
 
     async def post(self, path: str, body: bytes, take: Callable[[Any, bool], bool]) -> None:
-        """Call `take(value, streamed)` on each event, or on the one body. It says whether that was the last."""
+        """Call `take(value, streamed)` on each event, or on the one body, until it returns true."""
         client = await self._client()
         import httpx2
 
@@ -44,8 +46,10 @@ class Transport:
         finished = False
         try:
             async with asyncio.timeout(self._timeout) as idle:
-                url = self._url(self._endpoint.url.path + path)
-                response = await client.post(url, cast_to=httpx2.Response, content=body, stream=True)
+                url = self._endpoint.address + path  # absolute, to spare the SDK a merge at every call
+                response = await client.post(
+                    url, cast_to=httpx2.Response, content=body, stream=True, options=self._options
+                )
                 async with aclosing(response), aclosing(response.aiter_bytes()) as chunks:
                     async for chunk in chunks:
                         # Only events count as signs of life: a stuck server goes on sending keep-alives.
@@ -77,8 +81,8 @@ class Transport:
 
         try:
             async with asyncio.timeout(min(self._timeout, _CONNECT_SECONDS)):
-                url = self._url(self._endpoint.url.path.removesuffix("/v1") + path)
-                return (await client.get(url, cast_to=httpx2.Response)).json()
+                url = self._endpoint.address.removesuffix("/v1") + path
+                return (await client.get(url, cast_to=httpx2.Response, options=self._options)).json()
         except self._sdk.APIStatusError as error:
             return None if error.status_code in (429, 502, 503, 504) else {}
         except (self._sdk.APIConnectionError, TimeoutError):
@@ -89,10 +93,6 @@ class Transport:
     async def aclose(self) -> None:
         if entry := self._clients.get(asyncio.get_running_loop()):
             await entry[1].aclose()
-
-    def _url(self, path: str) -> str:
-        # An absolute URL spares the SDK a merge with its base at every call.
-        return self._endpoint.url._replace(path=path, query="").geturl()
 
     async def _client(self) -> Any:
         loop = asyncio.get_running_loop()
@@ -109,26 +109,11 @@ class Transport:
         import httpx2
 
         sdk, endpoint = self._sdk, self._endpoint
-        anthropic = self._sdk_name == "anthropic"
-        # The SDKs add headers from the environment. Those are meant for the provider's own service.
-        unwanted = [] if endpoint.key else ["X-Api-Key" if anthropic else "Authorization"]
-        wanted = dict(self._headers)
-        if not endpoint.official:
-            ambient = os.environ.get(f"{self._sdk_name.upper()}_CUSTOM_HEADERS", "").split("\n")
-            unwanted += ["OpenAI-Organization", "OpenAI-Project"]
-            unwanted += [line.partition(":")[0].strip() for line in ambient if ":" in line]
-            if endpoint.key:
-                own = (
-                    {"X-Api-Key": endpoint.key} if anthropic else {"Authorization": f"Bearer {endpoint.key}"}
-                )
-                wanted = {**own, **wanted}
-        spelling = {name.lower(): name for name in (*wanted, *unwanted)}
-        headers = dict.fromkeys(unwanted, sdk.omit) | {spelling[n.lower()]: v for n, v in wanted.items()}
         local = endpoint.loopback and endpoint.url.scheme == "http"
-        return (sdk.AsyncAnthropic if anthropic else sdk.AsyncOpenAI)(
+        self._options = {"headers": self._request_headers()}
+        return (sdk.AsyncAnthropic if self._sdk_name == "anthropic" else sdk.AsyncOpenAI)(
             api_key=endpoint.key or "none",  # given none, an SDK looks for credentials of its own
             base_url=endpoint.address,
-            default_headers=headers,
             default_query=dict(parse_qsl(endpoint.url.query)),
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
@@ -137,6 +122,21 @@ class Transport:
                 follow_redirects=False, trust_env=not local, verify=not local
             ),
         )
+
+    def _request_headers(self) -> dict[str, Any]:
+        endpoint, omit = self._endpoint, self._sdk.omit
+        headers: dict[str, Any] = {}
+        if not endpoint.official:
+            # The SDKs add headers from the environment, which are meant for their maker's own service.
+            ambient = os.environ.get(f"{self._sdk_name.upper()}_CUSTOM_HEADERS", "").split("\n")
+            names = [line.partition(":")[0].strip() for line in ambient if ":" in line]
+            headers = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project", *names), omit)
+        name, scheme = ("X-Api-Key", "") if self._sdk_name == "anthropic" else ("Authorization", "Bearer ")
+        headers[name] = scheme + endpoint.key if endpoint.key else omit
+        if endpoint.url.username:
+            login = unquote(f"{endpoint.url.username}:{endpoint.url.password or ''}")
+            headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+        return headers | self._headers
 
 
 async def _keep(client: Any, clients: dict[asyncio.AbstractEventLoop, Any]) -> AsyncGenerator[None, None]:

@@ -133,7 +133,7 @@ def dump(value: Any) -> bytes:
 
 
 def wire_name(name: str) -> str:
-    """A name that every provider takes. It depends on `name` alone, so history reads the same at every step."""
+    """A name that every provider takes. It depends on `name` alone, so history never changes."""
     if _VALID_NAME.fullmatch(name):
         return name
     readable = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:51] or "tool"
