@@ -1,6 +1,6 @@
 """The one hybrid index behind skills, memory and evidence. See docs/search.md."""
 
-from .cache import MemoryCache, VectorCache
+from .cache import FileCache, MemoryCache, VectorCache
 from .embedders import CheckedEmbedder, Embedder, OpenAIEmbedder, load_embedder
 from .index import Index, Query
 from .rerank import CheckedReranker, Reranker, load_reranker
@@ -13,6 +13,7 @@ __all__ = [
     "CheckedReranker",
     "Degradation",
     "Embedder",
+    "FileCache",
     "Hit",
     "Hits",
     "Index",

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Protocol
 
 
@@ -43,3 +46,35 @@ class MemoryCache:
             self._owners.pop(owner, None)
         for key in keys or ():
             self._owners.get(owner, {}).pop(key, None)
+
+
+class FileCache:
+    """A cache in a SQLite file of its own, which is open only during a call and so needs no closing."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path).expanduser().absolute()
+
+    @asynccontextmanager
+    async def _opened(self) -> AsyncIterator[VectorCache]:
+        from kaopu.store import Database  # SQLAlchemy is slow to import
+
+        from .stored import StoreCache
+
+        database = Database(f"sqlite:///{self._path}")
+        await database.open()
+        try:
+            yield StoreCache(database)
+        finally:
+            await database.close()
+
+    async def get(self, owner: str, keys: Sequence[str]) -> Mapping[str, bytes]:
+        async with self._opened() as cache:
+            return await cache.get(owner, keys)
+
+    async def put(self, owner: str, vectors: Mapping[str, bytes]) -> None:
+        async with self._opened() as cache:
+            await cache.put(owner, vectors)
+
+    async def erase(self, owner: str, keys: Sequence[str] | None = None) -> None:
+        async with self._opened() as cache:
+            await cache.erase(owner, keys)
