@@ -28,9 +28,10 @@ _WORDING = (
         Kind.OVERFLOW,
     ),
     (
-        r"(prompt|input) is too long|exceed.{0,40}context|context.{0,40}exceed|maximum model length",
+        r"(prompt|input) is too long|exceed.{0,40}context (window|length|size|limit)",
         Kind.OVERFLOW,
     ),
+    (r"context (window|length|size).{0,40}exceed|maximum model length", Kind.OVERFLOW),
     (r"content.?(filter|policy)|data_?inspection_?failed|content exists risk|invalid_prompt", Kind.FILTERED),
     (r"overloaded|server (is )?busy|loading model", Kind.OVERLOAD),
     (r"invalid_?api_?key|authentication_error|permission_error", Kind.PERMISSION),

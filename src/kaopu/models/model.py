@@ -150,6 +150,9 @@ class Model:
             (size for start, size in provider.windows if self._model.startswith(start)), provider.window
         )
 
+    def _limit(self, request: Request) -> int | None:
+        return min(filter(None, (request.max_tokens, self._max_tokens)), default=None)
+
     async def _learn(self) -> None:
         status = await self._transport.status(self._provider.status_path or "")
         if status is not None:
@@ -177,11 +180,10 @@ class Model:
         This is no retry: a rejected request produced nothing, and the next one differs.
         """
         without = self._without
-        limit = min(filter(None, (request.max_tokens, self._max_tokens)), default=None)
         while True:
             stream = on_text is not None or self._provider.always_streams or "plain_body" in without
             used = set() if stream else {"plain_body"}
-            body = self._format.write(Ask(request, stream, limit, without), used)
+            body = self._format.write(Ask(request, stream, self._limit(request), without), used)
             try:
                 draft = await self._receive(body, on_text)
             except Rejection as rejection:
@@ -217,10 +219,11 @@ class Model:
         return draft
 
     def _reply(self, draft: Draft, request: Request) -> Reply:
-        tokens = draft.tokens
-        check_ending(
-            str(draft.ending), window_full=(tokens.input or 0) + (tokens.output or 0) >= self.window - 1
-        )
+        tokens, ending = draft.tokens, str(draft.ending)
+        # Some servers call a reply complete when it ran into the limit, as llama.cpp's /responses does.
+        if not self._endpoint.official and tokens.output and tokens.output == self._limit(request):
+            ending = "length"
+        check_ending(ending, window_full=(tokens.input or 0) + (tokens.output or 0) >= self.window - 1)
         if not all(call.name and isinstance(call.name, str) for call in draft.calls):
             raise Fault(Kind.BAD_FORMAT, "made a tool call with no name.")
         if not draft.calls and draft.ending in ("tool_calls", "tool_use"):

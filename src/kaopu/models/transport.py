@@ -20,6 +20,8 @@ LARGEST_REPLY = 64 * 2**20
 _CONNECT_SECONDS = 10.0
 # After a stream's last event, how long to wait for the body to end so that the connection can be used again.
 _LINGER_SECONDS = 0.5
+# These promise to keep the connection, then close it under the next request.
+_HANG_UP_AFTER_STREAMS = ("llama.cpp",)
 
 
 class Transport:
@@ -59,6 +61,8 @@ class Transport:
                             finished = event is None or take(event, True)
                             wait = _LINGER_SECONDS if finished else self._timeout
                             idle.reschedule(asyncio.get_running_loop().time() + wait)
+                        if finished and response.headers.get("server") in _HANG_UP_AFTER_STREAMS:
+                            break  # a body left unread takes its connection out of the pool
         except self._sdk.APIStatusError as error:
             raise Rejection(error.status_code, error.body, error.response.headers) from None
         except TimeoutError:
@@ -99,7 +103,11 @@ class Transport:
         if self._sdk is None:  # an import of about a second, which must not stall other chats
             self._sdk = await asyncio.to_thread(require, self._sdk_name, self._sdk_name)
         if loop not in self._clients:
-            client = self._connect()
+            try:
+                client = self._connect()
+            except (ImportError, ValueError, OSError) as error:
+                advice = "Check the proxy and certificate variables"
+                raise Fault(Kind.ERROR, f"cannot be connected to ({_cause(error)}). {advice}.") from None
             keeper = _keep(client, self._clients)
             self._clients[loop] = client, keeper
             await anext(keeper)

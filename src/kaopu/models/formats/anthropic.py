@@ -54,7 +54,7 @@ class AnthropicDraft(Draft):
     def finish(self) -> Any:
         for (index, name), parts in self._deltas.items():
             self._blocks[index][name] = (self._blocks[index].get(name) or "") + "".join(parts)
-        layout = []
+        layout: list[Any] = []
         for block in self._blocks.values():
             if block["type"] == "text":
                 layout.append({"type": "text", "length": len(block["text"])})

@@ -45,7 +45,8 @@ class ResponsesDraft(Draft):
         return False
 
     def finish(self) -> Any:
-        layout, texts = [], []
+        layout: list[Any] = []
+        texts = []
         for item in self._items:
             if item.get("status") == "incomplete" and self.ending == "completed":
                 self.ending = "incomplete"
