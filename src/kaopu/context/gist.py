@@ -1,0 +1,220 @@
+"""What a constraint is about and what it says of it, so that two can be compared."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
+from functools import lru_cache
+
+from kaopu.context.clauses import sentences
+from kaopu.context.cues import blank, find, fold
+from kaopu.context.statements import bare, labelled
+from kaopu.context.values import CHOICES, Value, values
+
+_WORD = re.compile(r"[\u3400-\u9fff]+|[^\W_\u3400-\u9fff]{2,}")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ies|es|(?<!s)s|e|y)$")
+_LIST_BEFORE = re.compile(r"(?:[、/和或跟与及]|或者|\b(?:and|or|nor)|\w,) ?$")
+_LIST_AFTER = re.compile(r" ?(?:[、/和或跟与及]|,? (?:and|or|nor)\b|, \w+(?:,| or| and))")
+_GAP = "…"
+
+Values = frozenset[tuple[str, float | str]]
+
+
+def _term(word: str) -> str:
+    # Chinese has no word breaks, so its terms match as substrings. The spaces keep other words whole.
+    return word if "\u3400" <= word[0] <= "\u9fff" else f" {_ENDING.sub('', word)} "
+
+
+def terms(folded: str, found: Iterable[Value] = ()) -> tuple[str, ...]:
+    """The words of a text that say what it is about, leaving out the values `found`."""
+    for value in found:
+        folded = folded[: value.start] + "|" * (value.end - value.start) + folded[value.end :]
+    return tuple(dict.fromkeys(_term(word) for word in _WORD.findall(blank("filler", folded))))
+
+
+def _pairs(found: Iterable[Value]) -> Values:
+    return frozenset((value.measure, value.value) for value in found)
+
+
+def _within(some: Iterable[str], others: Iterable[str]) -> bool:
+    text = "|".join(others)
+    return all(term in text for term in some)
+
+
+@dataclass(frozen=True, slots=True)
+class Gist:
+    terms: tuple[str, ...]  # the subject
+    context: tuple[str, ...]  # the subject, and the reasons and lists around it
+    values: Values
+    measures: frozenset[str]
+    head: str  # "money" if it speaks of a budget, "day" if of a deadline
+    bound: int  # 1 for an upper bound, -1 for a lower one
+    negative: bool
+    opinion: bool  # it is for or against its subject, and does not merely mention it
+    changes: bool
+    permits: bool
+    releases: bool
+    renounces: bool  # "I don't want X any more"
+    is_news: bool  # "now", "after all", 了
+    adds: bool
+    this_once: bool
+    conditional: bool
+    assigns: bool
+    former: tuple[tuple[str, ...], Values] | None  # X in "Y instead of X"
+
+    @property
+    def excludes(self) -> bool:
+        """It rules its values out, so "not Monday" and "not Friday" can both hold."""
+        return self.negative and not self.bound and not self.former
+
+    def same_subject(self, old: Gist) -> bool:
+        return _within(self.terms, old.terms) and _within(old.terms, self.terms)
+
+    def same_topic(self, old: Gist) -> bool:
+        return _within(self.terms[:1], old.context) or bool(old.terms and _within(old.terms, self.terms))
+
+    def covers(self, old: Gist) -> bool:
+        return _within(old.terms, self.context) and old.measures <= self.measures
+
+    def touches(self, old: Gist) -> bool:
+        return any(_within([term[-2:] if term[0] != " " else term], old.context) for term in self.terms)
+
+    def restates(self, old: Gist) -> bool:
+        return (
+            (self.values, self.negative, self.releases) == (old.values, old.negative, old.releases)
+            and self.bound * old.bound >= 0
+            and self.permits == old.permits
+            and self.same_subject(old)
+            and _within(self.context, old.context)
+        )
+
+    def contradicts(self, old: Gist) -> bool:
+        """It gives another value of a sort that `old` has, and is not the other end of a range."""
+        shared = self.measures & old.measures
+        if "number" in self.measures and self.changes:
+            shared |= {measure for measure, value in old.values if not isinstance(value, str)}
+        if self.head == old.head == "day" and self.values and old.values:
+            shared |= old.measures & {"day", "time", "days"}
+        return bool(shared) and self.bound * old.bound >= 0 and not self.values <= old.values
+
+    def names(self, old: Gist) -> bool:
+        """All that it mentions is part of `old`."""
+        if self.terms or self.values:
+            of_head = not self.head or self.head in old.measures or self.head == old.head
+            return of_head and _within(self.terms, old.context) and self.values <= old.values
+        return bool(self.head) and (self.head == old.head or (self.head in old.measures and not old.terms))
+
+    def names_as_former(self, old: Gist) -> bool:
+        words, pairs = self.former or ((), frozenset())
+        if pairs:
+            numbers = {value for _, value in old.values}
+            about = not self.terms or not old.terms or self.same_topic(old)
+            return about and all(value in numbers for _, value in pairs)
+        return bool(words) and not self.values - old.values and not old.negative and _within(words, old.terms)
+
+    def reassigns(self, old: Gist) -> bool:
+        """ "Change the font to Arial", after "use Times as the font"."""
+        short = old.assigns and not old.values and 0 < len(old.terms) <= 3
+        return short and len(self.terms) > 1 and _within(self.terms[:1], old.terms)
+
+    def distance(self, old: Gist) -> float:
+        """How far apart the two are in order of magnitude."""
+        sizes = [
+            [math.log1p(value) for _, value in each.values if not isinstance(value, str)]
+            for each in (self, old)
+        ]
+        return min((abs(one - other) for one in sizes[0] for other in sizes[1]), default=0)
+
+
+def _core(text: str) -> str:
+    """The first clause that states something, with the topic that leads up to it."""
+    parts = [part for sentence in sentences(text) for part in labelled(sentence)]
+    if len(parts) == 1:
+        return bare(text)
+    kept: list[str] = []
+    for kind, part in parts:
+        clause = bare(part)
+        stated = kind not in ("none", "question", "errand", "remark")
+        if clause and (stated or not find("account", clause)):
+            kept.append(clause)
+        if stated and (values(clause) or terms(",".join(kept))):
+            break
+    return ",".join(kept) or bare(text)
+
+
+@lru_cache(maxsize=8192)
+def gist(text: str, about: str = "") -> Gist:
+    """Derived from a pin's words when needed, so that stored pins do not depend on these rules."""
+    whole, core, topic = fold(text), _core(text), fold(about)
+    former = None
+    if (match := find("instead_of", whole)) and match.lastgroup:
+        old = match[match.lastgroup]
+        rest = whole.replace(old, "|", 1)
+        # 把预算改成3万 names its subject, not an old value.
+        if (named := values(old)) or not values(rest):
+            if named or not match[0].startswith(("from", "从")):
+                former = (terms(old, named), _pairs(named))
+                whole, core = rest, core.replace(old, "|", 1)
+    if former and match and match[0].startswith(("from", "从")) and not find("change", fold(text)):
+        former, whole, core = None, fold(text), _core(text)  # a range
+    found, inherited = values(whole), values(topic)
+    pairs = _pairs(found) | _pairs(inherited)
+    plain = blank("must", blank("stock", core))
+    quantified = any(measure not in CHOICES for measure, _ in pairs)
+    bound = 0
+    if quantified:
+        bound = -1 if find("at_least", core) else 1 if find("at_most", core) or find("due", core) else 0
+    against = find("prohibition", plain) or find("rejection", plain) or find("dislike", plain)
+    negative = bool(against or find("negation", plain)) and not bound and not former
+    subject = terms(core, values(core)) + terms(topic, inherited)
+    dated = {"day", "time"} & {measure for measure, _ in pairs}
+    due = find("due", core + "," + topic) or (dated and not negative and find("deadline", core + "," + topic))
+    releases = bool(find("release", core))
+    return Gist(
+        terms=subject,
+        context=subject + terms(whole, found),
+        values=pairs,
+        measures=frozenset(measure for measure, _ in pairs),
+        head="money" if find("money", core + "," + topic) else "day" if due else "",
+        bound=bound,
+        negative=negative,
+        opinion=bool(against or find("preference", plain) or find("requirement", core)),
+        changes=bool(former or find("change", whole)),
+        permits=bool(find("permit", core)) and (not against or bool(find("unbothered", core))),
+        releases=releases,
+        renounces=releases and bool(find("renounce", core)),
+        is_news=bool(find("news", whole)),
+        adds=bool(find("also", core)) and not find("change", core),
+        this_once=bool(find("this_once", whole)) and not negative and not quantified,
+        conditional=bool(find("conditional", whole)),
+        assigns=bool(find("assigns", core)),
+        former=former,
+    )
+
+
+def without(text: str, *, measures: Set[str] = frozenset(), member: Gist | None = None) -> str:
+    """`text` with a gap for its values of some measures, or for what `member` names if that is in a list."""
+    folded = fold(text)
+    found = values(folded)
+    if member:
+        spans = [(value.start, value.end) for value in found if (value.measure, value.value) in member.values]
+        for term in member.terms:
+            pattern = rf"\b{re.escape(term.strip())}\w{{0,3}}\b" if term[0] == " " else re.escape(term)
+            spans += [match.span() for match in re.finditer(pattern, folded)]
+        listed = any(
+            _LIST_BEFORE.search(folded[:start]) or _LIST_AFTER.match(folded, end) for start, end in spans
+        )
+        spans = spans if listed else []
+    else:
+        wanted = set(measures)
+        if not any(value.measure in wanted for value in found):
+            wanted = {value.measure for value in found if value.measure not in CHOICES}
+        spans = [(value.start, value.end) for value in found if value.measure in wanted]
+    cut = text
+    for start, end in sorted(set(spans), reverse=True):
+        cut = cut[:start] + _GAP + cut[end:]
+    if member and not terms(fold(cut)):
+        return text
+    return cut.replace(f"{_GAP} {_GAP}", _GAP)

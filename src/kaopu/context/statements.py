@@ -1,0 +1,184 @@
+"""Decides which clauses of a user's message state a constraint, and of what kind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from kaopu.context.clauses import clauses, join, own_words, sentences
+from kaopu.context.cues import blank, find, fold, skip
+from kaopu.context.values import values
+from kaopu.core.summary import PinKind
+
+# "change" is a clause that matters only if it bears on an earlier pin.
+Label = PinKind | Literal["change", "question", "errand", "none"]
+_NOT_STATED = ("question", "errand", "none")
+_MARKS = " .,;:!?。…—-~\"')”"
+_LONGEST_STATEMENT = 500
+
+
+@dataclass(slots=True)
+class Statement:
+    """A clause that states something, with the clauses around it that complete it."""
+
+    label: Label
+    text: str
+
+
+def bare(clause: str) -> str:
+    """A clause folded, without its openers and closing marks."""
+    folded = fold(clause).strip(_MARKS)
+    return folded[skip("opener", folded) :]
+
+
+def label(clause: str, *, asked: bool = False, in_question: bool = False) -> Label:
+    """What a bare clause does. `asked` means that it ends in a question mark."""
+    if not clause:
+        return "none"
+    if polite := find("polite", clause):
+        clause = clause[polite.end() :].strip() or clause[: polite.start()]
+        if not polite.start() or find("directive", clause):
+            return _stated(clause)
+        return "question"
+    errand = find("errand", clause)
+    if asked or find("question", clause) or (in_question and find("supposing", clause)):
+        if find("own_condition", clause):
+            return "condition"
+        return "criterion" if errand and _bounded(clause) else "question"
+    kind = _stated(clause)
+    if errand and kind != "condition" and not (find("standing", clause) or find("insists", clause)):
+        return "errand" if kind in ("none", "remark", "change") else "criterion"
+    return kind
+
+
+def _bounded(clause: str) -> bool:
+    return bool((find("at_most", clause) or find("at_least", clause)) and values(clause, choices=False))
+
+
+def _stated(clause: str) -> Label:
+    plain = blank("stock", clause)
+    if find("condition", plain):
+        return "condition"
+    measures = {value.measure for value in values(clause, choices=False)}
+    passing = find("passing", plain) and not find("standing", plain) and not find("insists", plain)
+    if measures & {"day", "time"} and (find("due", plain) or find("deadline", plain)):
+        return "remark" if passing and not find("due", plain) and "time" not in measures else "deadline"
+    if measures:
+        if find("due", plain):
+            return "deadline"
+        if find("at_most", plain) or find("at_least", plain):
+            return "remark" if passing else "limit"
+        if "money" in measures and find("money", plain) and not passing:
+            return "limit"
+    kind: PinKind
+    for kind in ("prohibition", "rejection", "requirement", "preference"):
+        if find(kind, plain):
+            return "remark" if passing or find("trouble", plain) else kind
+    if find("standing", plain) and not find("reminiscing", plain):
+        return "requirement"
+    if find("change", clause) or find("permit", clause) or find("release", clause):
+        return "change"
+    if passing:
+        return "none"
+    if find("thrift", plain):
+        return "limit"
+    if (
+        find("negation", plain)
+        or find("situation", plain)
+        or ("money" in measures and not find("act", plain))
+    ):
+        return "remark"
+    return "criterion" if find("wish", clause) else "none"
+
+
+def labelled(sentence: str) -> list[tuple[Label, str]]:
+    """Each clause of a sentence with what it does."""
+    parts = clauses(sentence)
+    bares = [bare(part) for part in parts]
+    in_question = sentence.rstrip("!！”\"')")[-1:] in ("?", "？")
+    last = len(parts) - 1
+    if last and find("tag", bares[last]) and not find("self", fold(sentence)):
+        return [("question", sentence)]
+    found: list[tuple[Label, str]] = []
+    asking = False
+    for index, (part, clause) in enumerate(zip(parts, bares, strict=True)):
+        # The question mark belongs to the last clause unless an earlier one has claimed it.
+        kind = label(clause, asked=in_question and index == last and not asking, in_question=in_question)
+        if asking and kind in ("remark", "change", "none"):
+            kind = "question"
+        asking = asking or kind == "question" or (in_question and bool(find("question", clause)))
+        found.append((kind, part))
+    return found
+
+
+def statements(text: str) -> Iterator[Statement]:
+    """The constraints and changes in a message, in order."""
+    last: Statement | None = None
+    before = ""
+    for sentence in sentences(own_words(text)):
+        found = _grouped(labelled(sentence))
+        weak = all(each.label == "remark" for each in found)
+        if last and weak and len(last.text) < _LONGEST_STATEMENT and _carries_on(sentence):
+            last.text = join([last.text, sentence])
+            continue
+        if found and before and len(before) < 60 and find("verdict", bare(found[0].text)):
+            found[0].text = join([before, found[0].text])  # "Hostels? No way."
+        if last:
+            yield last
+        yield from found[:-1]
+        last, before = (found[-1], "") if found else (None, sentence)
+    if last:
+        yield last
+
+
+def _carries_on(sentence: str) -> bool:
+    return sentence[-1] not in "?？" and bool(find("sequel", fold(sentence)))
+
+
+def _grouped(parts: list[tuple[Label, str]]) -> list[Statement]:
+    """A clause that states nothing joins its neighbour: it is a topic, a reason or the rest of a list."""
+    found: list[Statement] = []
+    lead, joinable = "", False
+    for kind, part in parts:
+        if kind in ("question", "errand"):
+            lead, joinable = "", False
+        elif kind == "none" or find("supposing", bare(part)):
+            if joinable:
+                found[-1].text += part
+            elif kind != "none" and part is parts[-1][1]:
+                found.append(Statement(kind, lead + part))
+            elif lead or bare(part):
+                lead += part
+        elif joinable and _completes(found[-1], kind, part):
+            found[-1].text += part
+            if found[-1].label in ("remark", "change") and kind != "remark":
+                found[-1].label = kind
+        else:
+            found.append(Statement(kind, lead + part))
+            lead, joinable = "", True
+    if lead and not found and (kind := next((k for k, _ in parts if k not in _NOT_STATED), "none")) != "none":
+        found.append(Statement(kind, lead))
+    for each in found:
+        each.text = each.text.strip()
+    return found
+
+
+def _completes(statement: Statement, kind: Label, part: str) -> bool:
+    """Whether two clauses are one statement, because one of them cannot stand alone."""
+    return (
+        kind == "remark"
+        or statement.label == "remark"
+        or is_hollow(part)
+        or is_hollow(statement.text)
+        or bool(find("contrast", bare(part)))
+    )
+
+
+def is_hollow(text: str) -> bool:
+    """Whether a text names nothing: "no way", "这个不行"."""
+    folded = fold(text)
+    rest = blank("filler", blank("verdict", bare(text)))
+    return not any(char.isalnum() for char in rest) and not (
+        values(folded) or find("money", folded) or find("due", folded)
+    )
