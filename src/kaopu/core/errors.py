@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Mapping
 from enum import StrEnum
 from types import ModuleType
+from typing import Any
 
 
 class KaopuError(Exception):
@@ -68,12 +70,18 @@ class Refused(KaopuError):
 
 
 class NeedsReview(KaopuError):
-    """Raised by an effect's `check`: an operator must decide. Only operators see the reason."""
+    """Raised by an effect's `check`: an operator must decide. Only operators see the reason.
 
-    def __init__(self, code: str = "review", message: str = "") -> None:
-        super().__init__(f"{code}: {message}" if message else code)
+    `arguments` are those that the check settled, as it would otherwise have returned them.
+    """
+
+    def __init__(
+        self, code: str = "review", message: str = "", *, arguments: Mapping[str, Any] | None = None
+    ) -> None:
+        super().__init__(f"{code}: {message}" if message else code or "review")
         self.code = code
         self.message = message
+        self.arguments = arguments
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -1,0 +1,1 @@
+"""Agents, and the loop that runs them durably. Start at `decide.py`, then `driver.py`."""

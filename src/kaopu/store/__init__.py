@@ -7,4 +7,6 @@ A feature with tables of its own declares them on `metadata`, adds the next numb
 from kaopu.store.database import Database
 from kaopu.store.tables import metadata
 
-__all__ = ["Database", "metadata"]
+DEFAULT_STORE = "sqlite:///.kaopu/kaopu.db"
+
+__all__ = ["DEFAULT_STORE", "Database", "metadata"]

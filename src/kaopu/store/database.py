@@ -106,7 +106,7 @@ class Database:
         return self._submit(self._reads, work)
 
     async def scrub(self) -> None:
-        """Leave no copy of deleted rows in the write-ahead log. Raises `StoreError` if a reader prevents it."""
+        """Clear deleted rows from the write-ahead log. Raises `StoreError` if a reader prevents it."""
 
         def checkpoint() -> None:
             with self.connect() as connection:
@@ -177,7 +177,7 @@ class Database:
                     try:
                         job.value = job.work(connection)
                     except Exception as error:
-                        if _code(error) in _ADVICE:
+                        if is_fatal(error):
                             raise
                         job.error = error
                         execute("ROLLBACK TO job")
@@ -186,7 +186,7 @@ class Database:
         except Exception as error:
             connection.connection.rollback()
             for job in jobs:
-                job.error = self._explain(error) if _code(error) in _ADVICE else error
+                job.error = self._explain(error) if is_fatal(error) else error
 
     def _explain(self, error: Exception) -> StoreError:
         advice = _ADVICE.get(_code(error), f"{getattr(error, 'orig', error)}. Fix that")
@@ -204,6 +204,11 @@ def deliver(jobs: list[Job]) -> None:
             job.future.set_exception(job.error)
         else:
             job.future.set_result(job.value)
+
+
+def is_fatal(error: Exception) -> bool:
+    """Whether the fault lies with the database, and not with the statement."""
+    return _code(error) in _ADVICE
 
 
 def _parse(url: str) -> URL:

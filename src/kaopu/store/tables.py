@@ -61,6 +61,7 @@ effects = Table(
     Column("status", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("attention", Text),
+    Column("note", Text, nullable=False),
     Column("updated_at", Double, nullable=False),
     Index("kaopu_effects_owner", "owner", "status", "name", "resource"),
     Index("kaopu_effects_attention", "attention", sqlite_where=text("attention IS NOT NULL")),

@@ -57,6 +57,7 @@ def upgrade(op: Operations) -> None:
         Column("status", Text, nullable=False),
         Column("version", Integer, nullable=False),
         Column("attention", Text),
+        Column("note", Text, nullable=False),
         Column("updated_at", Double, nullable=False),
     )
     op.create_index("kaopu_effects_owner", "kaopu_effects", ["owner", "status", "name", "resource"])

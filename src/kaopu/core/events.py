@@ -1,0 +1,329 @@
+"""Everything that a chat's journal can hold.
+
+These are a stored format: an event's name, its fields and their defaults never change within a `FORMAT`.
+There are three sorts. An *input* comes from a person and always appends, once for each id. A *decision*
+comes from `decide` and appends only if the journal has not moved. A *result* reports on the world and
+appends regardless, so the fold must expect one that is late or repeated.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, dataclass_transform
+
+from kaopu.core.messages import Image, Reasoning, ToolCall, Usage
+from kaopu.core.outcomes import Answer, Confirm, Failed, Field, Question, Status, Unsettled
+
+FORMAT = 1
+EVENTS: dict[str, type[Event]] = {}
+
+
+@dataclass_transform(frozen_default=True)
+class Event:
+    type: ClassVar[str]
+
+    def __init_subclass__(cls, abstract: bool = False) -> None:
+        dataclass(frozen=True)(cls)
+        if not abstract:
+            cls.type = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+            EVENTS[cls.type] = cls
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An event in its place: `seq` counts from 1 within the chat, and `at` is when it was recorded."""
+
+    seq: int
+    at: float
+    event: Event
+
+
+# Inputs
+
+
+class Input(Event, abstract=True):
+    id: str
+
+
+class UserSaid(Input):
+    text: str
+    trace: str  # random; names the turn, and seeds its effects' keys
+    images: tuple[Image, ...] = ()
+    question: str = ""
+
+    def repeats(self, first: UserSaid | None) -> bool:
+        return first is not None and (first.text, first.images) == (self.text, self.images)
+
+
+class FormApproved(Input):
+    form: str
+    user: str
+
+
+class FormRejected(Input):
+    form: str
+
+
+class FormAmended(Input):
+    form: str
+    changes: dict[str, Any]
+
+
+class CancelRequested(Input):
+    pass
+
+
+class ReviewDecided(Input):
+    key: str
+    round: int
+    allowed: bool
+    operator: str
+    reason: str
+
+
+class LookupRequested(Input):
+    key: str
+
+
+class OperatorSettled(Input):
+    key: str
+    happened: bool
+    operator: str
+    reason: str
+    result: Any = None
+
+
+# Decisions
+
+
+class TurnStarted(Event):
+    """A turn takes the floor, for the first time or after a pause."""
+
+    turn: int
+
+
+class TurnStopped(Event):
+    turn: int
+    reason: str
+    detail: str = ""
+
+
+class TurnPaused(Event):
+    turn: int
+    outcome: Question | Confirm | Unsettled
+
+
+class TurnEnded(Event):
+    turn: int
+    outcome: Answer | Failed
+
+
+class ModelAsked(Event):
+    frame: str
+    step: int
+
+
+class ModelWarned(Event):
+    """The model is told, once, that it is going round in circles."""
+
+    frame: str
+
+
+class CallStarted(Event):
+    call: str
+
+
+class FrameOpened(Event):
+    """A call to an agent or a workflow begins. The new frame has the call's id."""
+
+    call: str
+    workflow: bool = False
+
+
+class UndoProposed(Event):
+    """The group in `frame` failed, so the effect of `call` is to be compensated by the effect `name`."""
+
+    frame: str
+    call: str
+    name: str
+
+
+class EffectMoved(Event, abstract=True):
+    """A move of the effect's state machine, valid only from `version - 1`."""
+
+    to: ClassVar[Status]
+    call: str
+    version: int
+
+
+class EffectOpened(EffectMoved):
+    to = Status.INIT
+    key: str
+
+
+class EffectValidated(EffectMoved):
+    to = Status.VALIDATED
+
+
+class EffectSubmitted(EffectMoved):
+    to = Status.SUBMITTED
+    resend_for: float = 0
+
+
+class EffectSucceeded(EffectMoved):
+    to = Status.SUCCESS
+
+
+class EffectFailed(EffectMoved):
+    to = Status.FAILED
+    code: str
+    message: str = ""
+
+
+class FormShown(Event):
+    call: str
+    form: str
+    expires_at: float
+
+
+class EffectResent(Event):
+    call: str
+
+
+class EffectFlagged(Event):
+    """The effect joins an operator's list: held for review, in doubt, or parked for a person to settle."""
+
+    call: str
+    attention: Literal["review", "unsettled", "parked"]
+
+
+# Results
+
+
+class MessageRead(Event):
+    """What code made of a message: the answer to a call's question, or a request that a route may take.
+
+    `request` is what an inner agent was asked; a turn's own frame reads the user's message.
+    """
+
+    frame: str
+    request: str = ""
+    answers: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    reply: str | None = None
+
+
+class ModelReplied(Event):
+    """`problem` is what code found wrong with the reply; the model is asked to correct it."""
+
+    frame: str
+    step: int
+    model: str
+    tokens: int  # as reported, or else estimated
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    reasoning: Reasoning | None = None
+    usage: Usage = Usage()
+    output: Any = None
+    problem: str = ""
+
+
+class ModelFailed(Event):
+    frame: str
+    step: int
+    kind: str
+    message: str
+
+
+class AttemptFailed(Event):
+    """One try of a model or a tool failed. `then` is retry, degrade or stop."""
+
+    of: str
+    target: str
+    kind: str
+    message: str
+    then: str
+
+
+class WorkflowAdvanced(Event):
+    frame: str
+    round: int
+    calls: tuple[ToolCall, ...]
+
+
+class FrameFailed(Event):
+    """A workflow or a route raised, or the request was refused before any model saw it."""
+
+    frame: str
+    kind: str
+    message: str
+
+
+class CallReturned(Event):
+    call: str
+    result: Any = None
+    text: str | None = None
+    writes: bool = False  # the app's tables were written in the same commit
+
+
+class CallFailed(Event):
+    call: str
+    kind: str
+    message: str
+
+
+class CallAsked(Event):
+    call: str
+    round: int  # how many answers the call had been given
+    text: str
+    options: tuple[str, ...] = ()
+
+
+class EffectChecked(Event):
+    """The effect's arguments passed validation and its `check`, as of the effect's `round`."""
+
+    call: str
+    round: int
+    arguments: dict[str, Any]  # to validate again and send
+    fields: dict[str, Field]  # the validated values, as the user sees them
+    text: str  # the form
+    label: str  # the same on one line
+    version: str
+    confirm: bool = False
+    resource: str = ""
+    review: str = ""
+    outstanding: dict[str, str] | None = None  # the key and wording of each earlier effect still in doubt
+
+
+class EffectRefused(Event):
+    call: str
+    round: int
+    code: str
+    message: str
+
+
+class EffectBlocked(Event):
+    """Another effect on the same resource was submitted first, so this one is checked again."""
+
+    call: str
+
+
+class EffectReported(Event):
+    """What the `send`-th call said, or a lookup after it. Only `decide` turns a report into a status."""
+
+    key: str
+    send: int
+    verdict: Literal["done", "declined", "asked", "pending", "missing", "unknown"]
+    lookup: bool = False
+    result: Any = None
+    code: str = ""
+    text: str = ""
+
+
+class CommitFailed(Event):
+    """The app's own write raised, so the effect's last move was undone and will be tried again."""
+
+    call: str
+    message: str
+    wait: float

@@ -1,0 +1,270 @@
+"""What events mean for turns, frames and calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from kaopu.core import events as ev
+from kaopu.core import history
+from kaopu.core.errors import Kind
+from kaopu.core.fold.rules import on
+from kaopu.core.graph import references
+from kaopu.core.messages import Message, ToolCall
+from kaopu.core.outcomes import Answer, Failed, Outcome, Question
+from kaopu.core.phrases import language_of
+from kaopu.core.state import Call, ChatState, Frame, Turn
+from kaopu.core.values import as_text
+
+# Turns
+
+
+@on(ev.UserSaid)
+def _said(state: ChatState, event: ev.UserSaid, at: float) -> None:
+    state.messages[event.id] = event
+    state.language = language_of(event.text, state.language)
+    turn = Turn(len(state.messages), event, at, state.language, event.question or state.question)
+    turn.frame = state.frames[f"t{turn.number}"] = Frame(f"t{turn.number}", turn, state.history)
+    state.turns[turn.number] = turn
+    state.inputs[event.id] = turn.number
+    state.queue.append(turn)
+
+
+@on(ev.CancelRequested)
+def _cancelled(state: ChatState, event: ev.CancelRequested, at: float) -> None:
+    for turn in state.turns.values():
+        turn.stop = turn.stop or "cancelled"
+        wake(state, turn)
+    last = state.queue[-1] if state.queue else state.active
+    state.inputs[event.id] = last.number if last else 0
+
+
+@on(ev.TurnStarted)
+def _started(state: ChatState, event: ev.TurnStarted, at: float) -> None:
+    turn = state.active = state.turns[event.turn]
+    state.queue.remove(turn)
+    turn.started_at = at
+
+
+@on(ev.MessageRead)
+def _read(state: ChatState, event: ev.MessageRead, at: float) -> None:
+    frame = state.frames.get(event.frame)
+    if not frame or frame.read or frame.turn is not state.active:
+        return
+    turn = frame.turn
+    if frame.parent:
+        frame.history.append(Message("user", event.request))
+    elif (call := state.asker(event.answers)) and not turn.stop:
+        _answer(state, call, turn)
+        return
+    else:
+        history.speak(state, turn)
+        frame.history.append(Message("user", turn.said.text, images=turn.said.images))
+    frame.read, frame.routed = event, bool(event.calls) or event.reply is not None
+    if event.calls:
+        frame.history.append(Message("assistant", calls=event.calls))
+        _propose(state, frame, event.calls)
+
+
+def _answer(state: ChatState, call: Call, turn: Turn) -> None:
+    """The message is no request of its own: it resumes the turn that asked."""
+    assert call.question
+    call.answers += ((call.question.text, turn.said.text),)
+    call.question = None
+    if call.effect:
+        call.effect.round += 1
+    _forget(state, turn)
+    asking = call.frame.turn
+    state.active, state.question, asking.attended = None, "", True
+    state.inputs[turn.said.id] = asking.number
+    state.queue = [asking, *(other for other in state.queue if other is not asking)]
+
+
+@on(ev.TurnStopped)
+def _stopped(state: ChatState, event: ev.TurnStopped, at: float) -> None:
+    turn = state.turns[event.turn]
+    turn.stop, turn.stop_detail = event.reason, event.detail
+
+
+@on(ev.TurnPaused)
+def _paused(state: ChatState, event: ev.TurnPaused, at: float) -> None:
+    _rest(state, state.turns[event.turn], event.outcome, at)
+
+
+@on(ev.TurnEnded)
+def _ended(state: ChatState, event: ev.TurnEnded, at: float) -> None:
+    turn = state.turns[event.turn]
+    history.end(state, turn, event.outcome)
+    _rest(state, turn, event.outcome, at)
+    _forget(state, turn)
+
+
+def wake(state: ChatState, turn: Turn, *, attended: bool = True) -> None:
+    if turn.number in state.turns and turn is not state.active:
+        if turn not in state.queue:
+            state.queue.append(turn)
+            turn.attended = False
+        turn.attended |= attended
+
+
+def _rest(state: ChatState, turn: Turn, outcome: Outcome, at: float) -> None:
+    if turn.effects:
+        outcome = replace(outcome, effects=tuple(effect.record for effect in turn.effects))
+    if isinstance(outcome, Failed):
+        done = [call for call in turn.calls if call.done and not call.fault]
+        outcome = replace(outcome, partial=tuple((call.name, call.result) for call in done))
+    elif isinstance(outcome, Answer) and turn.frame.reply:
+        outcome = replace(outcome, output=turn.frame.reply.output)
+    if turn.attended or not turn.overtaken:
+        state.outcome = outcome
+        state.question = outcome.id if isinstance(outcome, Question) else ""
+    state.outcomes[turn.number] = outcome
+    turn.seconds += at - turn.started_at
+    state.active = None
+
+
+def _forget(state: ChatState, turn: Turn) -> None:
+    del state.turns[turn.number], state.frames[turn.frame.id]
+    for call in turn.calls:
+        del state.calls[call.id]
+        state.frames.pop(call.id, None)
+
+
+# Frames
+
+
+@on(ev.ModelAsked)
+def _asked(state: ChatState, event: ev.ModelAsked, at: float) -> None:
+    frame = state.frames[event.frame]
+    history.resume(state, frame)
+    frame.routed = False
+    frame.step = state.steps = event.step
+    frame.starts += 1
+
+
+@on(ev.ModelWarned)
+def _warned(state: ChatState, event: ev.ModelWarned, at: float) -> None:
+    frame = state.frames[event.frame]
+    history.resume(state, frame)
+    frame.history.append(history.note(history.CIRCLING))
+    frame.warned, frame.stale = True, 0
+
+
+@on(ev.ModelReplied)
+def _replied(state: ChatState, event: ev.ModelReplied, at: float) -> None:
+    frame = state.frames.get(event.frame)
+    if not frame or frame.step != event.step:
+        return
+    turn, cost = frame.turn, event.usage.cost
+    frame.step = frame.starts = 0
+    frame.problem = "" if event.calls else event.problem
+    turn.steps += 1
+    turn.tokens += event.tokens
+    turn.cost = None if cost is None or turn.cost is None else turn.cost + cost
+    frame.history.append(Message("assistant", event.text, event.calls, reasoning=event.reasoning))
+    if event.calls:
+        _propose(state, frame, event.calls, event.problem)
+    elif event.problem:
+        frame.history.append(history.note(event.problem))
+        frame.corrections += 1
+    else:
+        frame.reply = event
+
+
+@on(ev.ModelFailed)
+def _model_failed(state: ChatState, event: ev.ModelFailed, at: float) -> None:
+    frame = state.frames.get(event.frame)
+    if frame and frame.step == event.step:
+        frame.step, frame.failure = 0, (event.kind, event.message)
+
+
+@on(ev.AttemptFailed)
+def _attempt_failed(state: ChatState, event: ev.AttemptFailed, at: float) -> None:
+    """Kept for replay only."""
+
+
+@on(ev.FrameOpened)
+def _frame_opened(state: ChatState, event: ev.FrameOpened, at: float) -> None:
+    call = state.calls[event.call]
+    call.child = state.frames[call.id] = Frame(call.id, call.frame.turn, [], call, event.workflow)
+
+
+@on(ev.WorkflowAdvanced)
+def _advanced(state: ChatState, event: ev.WorkflowAdvanced, at: float) -> None:
+    frame = state.frames.get(event.frame)
+    if frame and frame.parent and not frame.parent.done and event.round == len(frame.batches):
+        _propose(state, frame, event.calls)
+
+
+@on(ev.FrameFailed)
+def _frame_failed(state: ChatState, event: ev.FrameFailed, at: float) -> None:
+    frame = state.frames.get(event.frame)
+    if frame and not frame.failure and all(call.done for call in frame.calls):
+        frame.failure = event.kind, event.message
+
+
+def _propose(state: ChatState, frame: Frame, proposed: tuple[ToolCall, ...], problem: str = "") -> None:
+    calls = [Call(call.id, call.name, call.arguments, frame, len(frame.batches)) for call in proposed]
+    frame.batches.append(calls)
+    frame.turn.calls += calls
+    frame.owed = not frame.workflow
+    by_model = not (frame.workflow or frame.routed)  # data that code passes on is never a reference
+    for call in calls:
+        state.calls[call.id] = call
+        if problem:
+            finish(call, fault=Kind.BAD_ARGUMENTS, error=problem)
+        elif by_model:
+            call.needs = tuple(calls[position - 1] for position, _ in references(call.arguments))
+
+
+# Calls
+
+
+@on(ev.CallStarted)
+def _call_started(state: ChatState, event: ev.CallStarted, at: float) -> None:
+    state.calls[event.call].starts += 1
+
+
+@on(ev.CallReturned)
+def _returned(state: ChatState, event: ev.CallReturned, at: float) -> None:
+    call = state.calls.get(event.call)
+    if call and not call.done and not call.question:
+        finish(call, event.result, event.text)
+
+
+@on(ev.CallFailed)
+def _call_failed(state: ChatState, event: ev.CallFailed, at: float) -> None:
+    call = state.calls.get(event.call)
+    if call and not call.done:
+        finish(call, fault=event.kind, error=event.message)
+
+
+@on(ev.CallAsked)
+def _call_asked(state: ChatState, event: ev.CallAsked, at: float) -> None:
+    call = state.calls.get(event.call)
+    if (
+        call
+        and not call.done
+        and event.round == len(call.answers)
+        and (not call.effect or call.effect.unsent)
+    ):
+        ask(call, event.text, event.options)
+
+
+def ask(call: Call, text: str, options: Iterable[str]) -> None:
+    call.question = Question(text, tuple(options), id=f"{call.id}-{len(call.answers) + 1}")
+    call.starts = 0
+
+
+def finish(call: Call, result: Any = None, text: str | None = None, fault: str = "", error: str = "") -> None:
+    call.done, call.question = True, None
+    call.result, call.text, call.fault, call.error = result, text, fault, error
+    frame = call.frame
+    if call.undoes or frame.workflow or not all(sibling.done for sibling in reversed(frame.calls)):
+        return
+    wrong = any(sibling.fault == Kind.BAD_ARGUMENTS for sibling in frame.calls)
+    frame.corrections = frame.corrections + 1 if wrong else 0
+    marks = {hash((c.name, c.arguments, c.fault, as_text(c.result))) for c in frame.calls}
+    frame.stale = frame.stale + 1 if marks <= frame.seen else 0
+    frame.seen |= marks

@@ -1,0 +1,232 @@
+"""A chat's state. Only the fold changes it, and the journal alone determines it.
+
+A chat has turns, of which one at a time has the floor. A turn has a frame: a model, or a route,
+proposing a batch of calls and reading their results. A call to an agent or a workflow opens a
+frame of its own, so their calls are journaled, confirmed and budgeted like any other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from kaopu.core.events import (
+    EffectChecked,
+    EffectReported,
+    MessageRead,
+    ModelReplied,
+    UserSaid,
+)
+from kaopu.core.messages import Message
+from kaopu.core.outcomes import Confirm, EffectRecord, Outcome, Question, Status
+from kaopu.core.phrases import Language
+
+# An effect fails freely until it is SUBMITTED. From there it moves only on a definite report, so one
+# whose call ended without one stays SUBMITTED: unsettled, never failed.
+TRANSITIONS: dict[Status, tuple[Status, ...]] = {
+    Status.INIT: (Status.VALIDATED, Status.FAILED),
+    Status.VALIDATED: (Status.SUBMITTED, Status.FAILED),
+    Status.SUBMITTED: (Status.SUCCESS, Status.FAILED),
+    Status.SUCCESS: (),
+    Status.FAILED: (),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """Consent to exactly these terms (arguments and effect version), beside the effects named as in doubt."""
+
+    user: str
+    terms: str
+    outstanding: frozenset[str]
+    expires_at: float
+
+
+@dataclass(eq=False, slots=True)
+class Effect:
+    key: str
+    call: Call = field(repr=False)
+    status: Status = Status.INIT
+    version: int = 1
+    attention: str = ""
+
+    # Before it is sent. Whatever could change the check's answer starts a new round.
+    round: int = 0
+    check: EffectChecked | None = None
+    checked_round: int = -1
+    checked_at: float = 0
+    terms: str = ""
+    edits: dict[str, Any] = field(default_factory=dict)  # the user's, not yet checked
+    edited: bool = False
+    form: Confirm | None = None  # shown, and not yet answered
+    forms: int = 0
+    shown: str = ""  # the terms on the latest form
+    approval: Approval | None = None
+    cleared: str = ""  # the terms that an operator allowed
+    refusal: tuple[str, str] | None = None
+
+    # After.
+    sends: int = 0
+    resend_until: float = 0
+    lookups: int = 0  # since the latest send
+    report: EffectReported | None = None
+    reported_at: float = 0
+    verdict: EffectReported | None = None
+    contested: bool = False
+    retry_at: float = 0
+    undo: Call | None = field(default=None, repr=False)
+
+    @property
+    def unsent(self) -> bool:
+        return self.status in (Status.INIT, Status.VALIDATED)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {name: entry.value for name, entry in self.check.fields.items()} if self.check else {}
+
+    @property
+    def record(self) -> EffectRecord:
+        result = self.verdict.result if self.verdict and self.status is Status.SUCCESS else None
+        code = self.refusal[0] if self.refusal and self.status is Status.FAILED else ""
+        return EffectRecord(self.key, self.call.name, self.status, self.arguments, result, code)
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    id: str
+    name: str
+    arguments: str
+    frame: Frame = field(repr=False)
+    batch: int = 0
+    needs: tuple[Call, ...] = field(default=(), repr=False)
+    undoes: Effect | None = None
+    starts: int = 0
+    question: Question | None = None
+    answers: tuple[tuple[str, str], ...] = ()
+    effect: Effect | None = None
+    effects: int = 0  # more than one only if the effect returned a question
+    child: Frame | None = None
+    done: bool = False
+    result: Any = None
+    text: str | None = None
+    fault: str = ""
+    error: str = ""
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    id: str
+    turn: Turn = field(repr=False)
+    history: list[Message] = field(repr=False)
+    parent: Call | None = field(default=None, repr=False)
+    workflow: bool = False
+    read: MessageRead | None = None
+    routed: bool = False
+    batches: list[list[Call]] = field(default_factory=list)
+    undos: list[Call] = field(default_factory=list)
+    owed: bool = False  # the last batch's results are not in the history yet
+    late: bool = False  # and another turn has spoken since, so they go in as notes
+    step: int = 0  # the model call whose reply is awaited
+    starts: int = 0
+    reply: ModelReplied | None = None
+    failure: tuple[str, str] | None = None
+    corrections: int = 0
+    problem: str = ""  # with the latest reply's text
+    seen: set[int] = field(default_factory=set, repr=False)
+    stale: int = 0
+    warned: bool = False
+
+    @property
+    def calls(self) -> list[Call]:
+        return self.batches[-1] if self.batches else []
+
+    def open_calls(self) -> Iterator[Call]:
+        """Unfinished calls here and in the frames below, in the order they were proposed."""
+        for call in (*self.calls, *self.undos):
+            if not call.done:
+                yield call
+                if call.child:
+                    yield from call.child.open_calls()
+
+
+@dataclass(eq=False, slots=True)
+class Turn:
+    number: int
+    said: UserSaid
+    at: float
+    language: Language
+    question: str  # the one that was open when the message arrived
+    frame: Frame = field(init=False)
+    calls: list[Call] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    settled: list[Effect] = field(default_factory=list, repr=False)  # the successes, as they happened
+    rejected: set[str] = field(default_factory=set)
+    stop: str = ""
+    stop_detail: str = ""
+    attended: bool = True  # a person's own input brought it to the floor
+    overtaken: bool = False
+    steps: int = 0
+    tokens: int = 0
+    cost: Decimal | None = Decimal(0)
+    seconds: float = 0
+    started_at: float = 0
+
+    def waits(self) -> Iterator[Confirm | Question]:
+        for call in self.frame.open_calls():
+            if call.question:
+                yield call.question
+            elif call.effect and call.effect.form:
+                yield call.effect.form
+
+
+@dataclass(eq=False, slots=True)
+class ChatState:
+    """What `chat.state()` returns. `history`, `outcome`, `waiting` and `effects` are for callers."""
+
+    head: int = 0
+    language: Language = "en"
+    history: list[Message] = field(default_factory=list, repr=False)
+    outcome: Outcome | None = None
+
+    turns: dict[int, Turn] = field(default_factory=dict)  # those not ended
+    queue: list[Turn] = field(default_factory=list, repr=False)
+    active: Turn | None = field(default=None, repr=False)
+    speaker: Turn | None = field(default=None, repr=False)  # the last to write to the history
+    notes: list[Message] = field(default_factory=list, repr=False)  # held while a batch is open
+    question: str = ""
+    frames: dict[str, Frame] = field(default_factory=dict, repr=False)
+    calls: dict[str, Call] = field(default_factory=dict, repr=False)
+    by_key: dict[str, Effect] = field(default_factory=dict, repr=False)
+    submitted: dict[str, Effect] = field(default_factory=dict, repr=False)
+    messages: dict[str, UserSaid] = field(default_factory=dict, repr=False)
+    inputs: dict[str, int] = field(default_factory=dict, repr=False)  # the turn that answers each input
+    outcomes: dict[int, Outcome] = field(default_factory=dict, repr=False)
+    steps: int = 0
+
+    @property
+    def effects(self) -> list[EffectRecord]:
+        return [effect.record for effect in self.by_key.values()]
+
+    @property
+    def waiting(self) -> list[Confirm | Question]:
+        """Every form and question that the user can still answer, oldest first."""
+        return [wait for turn in self.turns.values() for wait in turn.waits()]
+
+    def effect_of(self, form: str) -> Effect | None:
+        """The effect that this form was shown for, whether or not the form still stands."""
+        key, _, number = form.rpartition("-")
+        effect = self.by_key.get(key)
+        return effect if effect and number in map(str, range(1, effect.forms + 1)) else None
+
+    def asker(self, question: str) -> Call | None:
+        call = self.calls.get(question.rpartition("-")[0])
+        return call if call and call.question and call.question.id == question else None
+
+    def answered(self, input_id: str) -> bool:
+        """Whether all that this input set going has come to rest."""
+        if input_id not in self.inputs:
+            return False
+        turn = self.turns.get(self.inputs[input_id])
+        return turn is None or (turn is not self.active and turn not in self.queue)

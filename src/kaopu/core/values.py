@@ -1,0 +1,86 @@
+"""JSON values as the journal holds them, and the limits on what comes in."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from kaopu.core.errors import InputError
+from kaopu.core.secrets import redact
+
+MAX_MESSAGE_BYTES = 1_000_000
+MAX_DEPTH = 64
+
+
+def dumps(value: Any) -> str:
+    """Compact JSON in which Chinese stays characters. Takes models, dataclasses, Decimals and dates too."""
+    return to_json(value, inf_nan_mode="strings", bytes_mode="base64", by_alias=True, fallback=str).decode()
+
+
+def loads(text: str) -> Any:
+    """Parse JSON, raising `InputError` for what is malformed or nested past the limit."""
+    try:
+        value = from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        if "recursion limit" not in str(error):
+            raise InputError(f"not valid JSON: {error}") from None
+    else:
+        if text.count("[") + text.count("{") <= MAX_DEPTH or not _too_deep(value):
+            return value
+    raise InputError(f"JSON is nested more than {MAX_DEPTH} levels deep")
+
+
+def plain(value: Any) -> Any:
+    """`value` as it will read after a restart, less any secrets."""
+    if isinstance(value, str):
+        return clean(value)
+    try:
+        text = dumps(value)
+    except ValueError as error:
+        raise InputError(f"not JSON, or nested more than {MAX_DEPTH} levels deep: {error}") from None
+    parsed = loads(text)
+    return parsed if redact(text) == text else _redacted(parsed)
+
+
+def clean(text: str) -> str:
+    """Text that can be stored: no secrets, and no halves of surrogate pairs."""
+    return redact(text if text.isascii() else text.encode(errors="replace").decode())
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else dumps(value)
+
+
+def digest(value: Any) -> str:
+    """A fingerprint of a JSON value, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {redact(key): _redacted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_redacted(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            item
+            for parent in level
+            if isinstance(parent, dict | list)
+            for item in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+    return any(isinstance(item, dict | list) for item in level)
+
+
+def check_name(name: object, what: str) -> str:
+    """An id chosen by a caller."""
+    if not (isinstance(name, str) and 0 < len(name) <= 255 and name.isprintable()):
+        raise InputError(f"A {what} must be text of 1 to 255 printable characters.")
+    return name

@@ -1,0 +1,217 @@
+"""Checking, sending and looking up an effect. These report what they saw; `decide` draws the conclusions."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from kaopu.core import events as ev
+from kaopu.core import wording
+from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
+from kaopu.core.outcomes import Field, Pending, Question
+from kaopu.core.state import Call, Effect
+from kaopu.core.stream import Calling
+from kaopu.core.values import as_text, clean, plain
+from kaopu.runtime.actions.job import Job, admit, arguments_of, guarded, worded
+from kaopu.runtime.actions.tools import asked
+from kaopu.store import effects
+from kaopu.tools import EffectTool
+from kaopu.tools.function import Function
+
+PATIENCE = 10.0  # seconds to wait for another effect on the same resource, before telling the user of it
+
+
+async def check(job: Job) -> ev.Event | list[ev.Event]:
+    effect, tool = _subject(job)
+    assert tool
+    first = await _check(job, effect, tool)
+    if not isinstance(first, ev.EffectChecked):
+        return first
+    services, owner = job.session.services, job.session.address.owner
+    find_rivals = partial(effects.rivals, owner=owner, name=tool.name, resource=first.resource)
+
+    def naming(checked: ev.EffectChecked, rivals: list[effects.Case]) -> ev.EffectChecked:
+        if outstanding := {rival.key: rival.label for rival in rivals if rival.name == tool.name}:
+            warning = wording.say(
+                "outstanding", job.frame.turn.language, earlier="\n".join(outstanding.values())
+            )
+            return replace(checked, outstanding=outstanding, text=f"{checked.text}\n{warning}")
+        return checked
+
+    if first.confirm and not effect.approval:
+        return naming(first, await services.journal.database.read(find_rivals))
+
+    # It is about to leave. Effects on one resource go one at a time, so take our place in the line.
+    gate = services.gate((owner, first.resource or (tool.name,)))
+    waited, patience, pause = gate.locked(), PATIENCE, 0.002
+    async with gate:
+        rivals = await services.journal.database.read(find_rivals)
+        while patience > 0 and any(not rival.attention for rival in rivals):
+            await asyncio.sleep(pause)
+            waited, patience, pause = True, patience - pause, min(0.1, pause * 1.5)
+            rivals = await services.journal.database.read(find_rivals)
+        last = await _check(job, effect, tool) if waited else first  # the other may have spent the money
+        job.driver.finish(job.action, naming(last, rivals) if isinstance(last, ev.EffectChecked) else last)
+        await job.driver.committed()
+    return []
+
+
+async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
+    call, ctx, review = effect.call, job.context(), ""
+
+    async def text(function: Function | None, otherwise: str) -> str:
+        return clean(str(await guarded(function.quick(ctx, values)))) if function else otherwise
+
+    try:
+        arguments, sources = _proposed(effect, tool)
+        values = await admit(job, tool, call, arguments)
+        try:
+            settled = tool.check and await guarded(
+                tool.check(ctx, {"key": effect.key, **values}), tool.timeout
+            )
+        except NeedsReview as need:
+            settled, review = need.arguments, clean(str(need))
+        if isinstance(settled, Question):
+            return asked(job, settled)
+        if settled is False:
+            raise Refused("refused", "")
+        if isinstance(settled, Mapping):
+            _settle(settled, plain(values), arguments, sources)
+            values = await admit(job, tool, call, arguments)
+        shown: dict[str, Any] = plain(values)
+        resource = tool.resource
+        return ev.EffectChecked(
+            call.id,
+            job.action.number,
+            {
+                **shown,
+                **arguments,
+            },  # a default that is computed must not come out differently when it is sent
+            {name: Field(value, sources.get(name, "default")) for name, value in shown.items()},
+            await text(tool.form, wording.form_text(tool.name, shown, ctx.language)),
+            await text(tool.label, wording.action(tool.name, shown)),
+            tool.version,
+            confirm=tool.confirms and not call.undoes,
+            resource=_fold(
+                await text(resource, "") if isinstance(resource, Function) else shown.get(resource, "")
+            ),
+            review=review,
+        )
+    except Refused as refusal:
+        return ev.EffectRefused(call.id, job.action.number, str(refusal.code), clean(refusal.message))
+    except InputError as error:
+        return ev.EffectRefused(call.id, job.action.number, Kind.BAD_ARGUMENTS, f"Invalid arguments: {error}")
+    except (Fault, NeedsReview) as error:
+        fault = error if isinstance(error, Fault) else Fault(Kind.ERROR, "Only `check` can ask for a review.")
+        job.attempt_failed(f"{tool.name} (check)", fault, "stop")
+        kind = fault.kind if fault.kind in (Kind.BAD_ARGUMENTS, Kind.PERMISSION) else Kind.ERROR
+        return ev.EffectRefused(call.id, job.action.number, kind, fault.message)
+
+
+def _proposed(effect: Effect, tool: EffectTool[Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The arguments as they stand, and where each came from."""
+    call = effect.call
+    if effect.check:
+        arguments = dict(effect.check.arguments)
+        sources = {name: field.source for name, field in effect.check.fields.items()}
+    else:
+        arguments = _undoing(call.undoes, tool) if call.undoes else plain(arguments_of(call))
+        sources = {name: _source(call, value) for name, value in arguments.items()}
+    return arguments | effect.edits, sources | dict.fromkeys(effect.edits, "edited")
+
+
+def _undoing(done: Effect, tool: EffectTool[Any]) -> dict[str, Any]:
+    offered = {**done.arguments, "result": done.call.result}
+    return {name: offered[name] for name in tool.argument_names if name in offered}
+
+
+def _source(call: Call, value: Any) -> str:
+    return "said" if call.frame.routed or as_text(value) in call.frame.turn.said.text else "inferred"
+
+
+def _settle(
+    settled: Mapping[str, Any], before: Mapping[str, Any], arguments: dict[str, Any], sources: dict[str, str]
+) -> None:
+    for name, entry in settled.items():
+        value = plain(entry.value if isinstance(entry, Field) else entry)
+        changed = name not in before or value != before[name]
+        if changed:
+            arguments[name] = value
+        if isinstance(entry, Field) and (changed or sources.get(name) != "edited"):
+            sources[name] = entry.source
+        elif changed and sources.get(name, "default") == "default":
+            sources[name] = "inferred"
+
+
+def _fold(resource: Any) -> str:
+    """Case and spacing do not make another payee. To take two for one costs only a question."""
+    return "" if resource is None else " ".join(as_text(resource).casefold().split())[:500]
+
+
+async def send(job: Job) -> ev.Event:
+    effect, tool = _subject(job)
+    assert tool
+    async with job.slot(tool):
+        if job.action.number > 1 and job.session.services.clock.now() >= effect.resend_until:
+            return ev.EffectReported(
+                effect.key, job.action.number, "unknown", text="It was too late to resend."
+            )
+        job.tell(Calling(tool.name))
+        return await _hear(job, effect, tool, tool.body)
+
+
+async def look_up(job: Job) -> ev.Event:
+    effect, tool = _subject(job)
+    if tool and tool.lookup:
+        return await _hear(job, effect, tool, tool.lookup)
+    heard = effect.report.text if effect.report else "The process stopped during the call."
+    return ev.EffectReported(effect.key, job.action.number, "missing", lookup=True, text=heard)
+
+
+async def _hear(job: Job, effect: Effect, tool: EffectTool[Any], function: Function) -> ev.EffectReported:
+    """Only a value or a `Refused` is definite. Any other ending says nothing of what the receiver did."""
+    lookup = function is tool.lookup
+    report = partial(ev.EffectReported, effect.key, job.action.number, lookup=lookup)
+    values: dict[str, Any] = {}
+
+    async def call() -> Any:
+        assert effect.check
+        values.update({"key": effect.key, **tool.parameters.validate(effect.check.arguments)})
+        raw = await function(job.context(), values)
+        return (
+            tool.adapter(raw)
+            if tool.adapter and not lookup and not isinstance(raw, Pending | Question)
+            else raw
+        )
+
+    try:
+        result = await guarded(call(), tool.timeout)
+    except Refused as refusal:
+        return report("declined", code=str(refusal.code), text=clean(refusal.message))
+    except (Fault, NeedsReview) as error:
+        fault = error if isinstance(error, Fault) else Fault(Kind.ERROR, "Only `check` can ask for a review.")
+        job.attempt_failed(f"{tool.name} (lookup)" if lookup else tool.name, fault, "stop")
+        return report("unknown", code=fault.kind, text=fault.message)
+    if isinstance(result, Pending) or result is Pending:
+        return report("pending", text=clean(result.note))
+    if lookup and (result is None or result is False):
+        return report("missing", text="The receiver has no record of it.")
+    if isinstance(result, Question):
+        question = asked(job, result)
+        return report(
+            "unknown" if lookup else "asked", result=list(question.options), code="asked", text=question.text
+        )
+    try:
+        recorded = plain(result)
+    except InputError as error:
+        recorded = f"It was carried out, but its result could not be kept: {error}"
+    return report("done", result=recorded, text=await worded(job, tool, {**values, "result": result}) or "")
+
+
+def _subject(job: Job) -> tuple[Effect, EffectTool[Any] | None]:
+    tool = job.session.agent.tool_for(job.call)
+    assert job.call.effect
+    return job.call.effect, tool if isinstance(tool, EffectTool) else None

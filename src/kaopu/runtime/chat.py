@@ -1,0 +1,143 @@
+"""A user's handle on one chat."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from kaopu.core import events as ev
+from kaopu.core.errors import InputError, NotFound
+from kaopu.core.fold import fold
+from kaopu.core.messages import Image
+from kaopu.core.outcomes import Answer, Outcome
+from kaopu.core.state import ChatState, Effect
+from kaopu.core.stream import Progress
+from kaopu.core.values import MAX_MESSAGE_BYTES, check_name, clean, digest, dumps, plain
+from kaopu.runtime.agent import Agent
+from kaopu.runtime.drivers import Drivers
+from kaopu.runtime.replay import Difference, Replay, verify
+from kaopu.store.journal import Address
+
+MAX_IMAGE_BYTES = 30_000_000
+
+
+class Chat:
+    """Get one from `runtime.chat`. It holds nothing itself, so any process may open the same chat.
+
+    A run does not depend on its caller: giving up on `send`, or dying, does not stop it. `cancel` does.
+    """
+
+    def __init__(self, drivers: Drivers, agent: Agent, address: Address) -> None:
+        self._drivers, self._agent, self._address = drivers, agent, address
+        self.id, self.user = address.chat, address.owner
+
+    async def send(self, text: str, *, id: str | None = None, images: Iterable[Image | str] = ()) -> Outcome:
+        """Say something, and wait for the outcome. The same `id` again gives that run's latest outcome."""
+        return await self._outcome(_message(text, id, images))
+
+    async def stream(
+        self, text: str, *, id: str | None = None, images: Iterable[Image | str] = ()
+    ) -> AsyncIterator[Progress | Outcome]:
+        """As `send`, but yields `Delta`, `Retracted` and `Calling` on the way, and the outcome last."""
+        message = _message(text, id, images)
+        heard: asyncio.Queue[Progress | None] = asyncio.Queue()
+        outcome = self._drivers.offer(self._address, message)
+        outcome.add_done_callback(lambda _: heard.put_nowait(None))
+        listeners = self._drivers.session(self._address).listeners
+        listeners[heard.put_nowait] = message.id
+        try:
+            while progress := await heard.get():
+                yield progress
+            yield self._typed(await outcome)
+        finally:
+            del listeners[heard.put_nowait]
+            outcome.cancel()
+
+    async def answer(self, question: str, text: str) -> Outcome:
+        """Answer one question by its id, when several are open. `send` answers the one last asked."""
+        message = replace(_message(text, None, ()), id=f"answer:{question}", question=question)
+        state = await self._drivers.current(self._address)
+        if message.id not in state.inputs and not state.asker(question):
+            raise NotFound(f"No question {question!r} is open in this chat.")
+        return await self._outcome(message)
+
+    async def approve(self, form: str) -> Outcome:
+        """Record the user's consent to exactly what this form showed, and give the next outcome."""
+        await self._effect(form)
+        return await self._outcome(ev.FormApproved(f"approve:{form}", form, self.user))
+
+    async def reject(self, form: str) -> Outcome:
+        """Refuse the form's effect. This works until it is sent, even after an approval."""
+        await self._effect(form)
+        return await self._outcome(ev.FormRejected(f"reject:{form}", form))
+
+    async def amend(self, form: str, changes: Mapping[str, Any] | None = None, /, **named: Any) -> Outcome:
+        """Change values on a form. That voids it; the outcome is a new form, unless `check` objects."""
+        edits = plain({**(changes or {}), **named})
+        if not edits or len(dumps(edits).encode()) > MAX_MESSAGE_BYTES:
+            raise InputError("Name at least one field to change, in at most 1 MB.")
+        effect = await self._effect(form)
+        if effect.check and (tool := self._agent.tool_for(effect.call)):
+            tool.parameters.validate(effect.check.arguments | edits)
+        return await self._outcome(ev.FormAmended(f"amend:{form}:{digest(edits)}", form, edits))
+
+    async def cancel(self) -> Outcome | None:
+        """Stop the running turn, queued messages and open forms. None if there was nothing to stop.
+
+        An effect that has left cannot be called back: the outcome is then `Unsettled`.
+        """
+        return await self._drivers.offer(self._address, ev.CancelRequested(f"cancel:{secrets.token_hex(8)}"))
+
+    async def state(self) -> ChatState:
+        """The fold of the journal as it is now."""
+        return fold(await self.journal())
+
+    async def journal(self) -> list[ev.Entry]:
+        """Every event of the chat, in order."""
+        return (await self._drivers.services.journal.read(self._address))[1]
+
+    async def replay(self) -> Replay:
+        """The chat's steps, from the journal alone: no model and no tool is called."""
+        return Replay(await self.journal())
+
+    async def verify(self) -> Difference | None:
+        """The first point at which today's agent would not do what was recorded, if there is one."""
+        return await verify(await self.journal(), self._drivers.new_session(self._address))
+
+    async def _effect(self, form: str) -> Effect:
+        if not isinstance(form, str):
+            raise InputError("Give the form's id, as in chat.approve(form.id).")
+        effect = (await self._drivers.current(self._address)).effect_of(form)
+        if not effect:
+            raise NotFound(f"This chat has no form {form[:100]!r}.")
+        return effect
+
+    async def _outcome(self, event: ev.Input) -> Outcome:
+        return self._typed(await self._drivers.offer(self._address, event))
+
+    def _typed(self, outcome: Outcome | None) -> Outcome:
+        assert outcome
+        if isinstance(outcome, Answer) and self._agent.output and outcome.output is not None:
+            return replace(outcome, output=self._agent.output.validate_json(dumps(outcome.output)))
+        return outcome
+
+
+def _message(text: str, message_id: str | None, images: Iterable[Image | str]) -> ev.UserSaid:
+    if not isinstance(text, str):
+        raise InputError(f"A message is text, not {type(text).__name__}.")
+    if len(text) > MAX_MESSAGE_BYTES or len(text.encode(errors="replace")) > MAX_MESSAGE_BYTES:
+        raise InputError("The message is over 1 MB. Shorten it, or send it in parts.")
+    pictures = tuple(image if isinstance(image, Image) else Image(image) for image in images)
+    if not all(str(image.url).startswith(("https://", "http://", "data:image/")) for image in pictures):
+        raise InputError("Give each image as an https: or data:image/ URL.")
+    if sum(len(image.url) for image in pictures) > MAX_IMAGE_BYTES:
+        raise InputError("The images are over 30 MB together. Send smaller or fewer ones.")
+    if not text.strip() and not pictures:
+        raise InputError("The message is empty.")
+    trace = secrets.token_hex(16)
+    # The prefix keeps a caller's ids apart from those of approvals and answers.
+    name = trace if message_id is None else check_name(message_id, "message id")
+    return ev.UserSaid(f"say:{name}", clean(text), trace, pictures)

@@ -1,0 +1,122 @@
+"""The chats that this process is running, and the ticker that keeps them and takes up abandoned ones."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import OrderedDict
+from collections.abc import Mapping
+
+from kaopu.core.errors import KaopuError, NotFound, NotOwner, StoreError
+from kaopu.core.events import Input
+from kaopu.core.outcomes import Outcome
+from kaopu.core.state import ChatState
+from kaopu.runtime.agent import Agent
+from kaopu.runtime.driver import LEASE, Driver
+from kaopu.runtime.session import Services, Session
+from kaopu.store.journal import Address
+
+log = logging.getLogger("kaopu")
+
+CACHED = 2000  # idle chats whose state is kept
+RESUMED = 200  # chats taken up in one sweep
+REST = 30.0  # seconds before a chat that could not be driven is tried again
+
+
+class Drivers:
+    def __init__(self, services: Services, agents: Mapping[str, Agent]) -> None:
+        self.services, self.agents = services, agents
+        self.open = False
+        self._busy: dict[Address, Driver] = {}
+        self._idle: OrderedDict[Address, Session] = OrderedDict()
+        self._resting: dict[Address, float] = {}
+        self._held: set[int] = set()  # leases that ended drivers did not give up
+
+    def new_session(self, address: Address) -> Session:
+        return Session(self.services, self.agents[address.agent], address)
+
+    def driver(self, address: Address) -> Driver:
+        if not self.open:
+            raise KaopuError(
+                "The runtime is not running. Use it inside `async with Runtime(...) as runtime`."
+            )
+        if address not in self._busy:
+            self._busy[address] = Driver(
+                self._idle.pop(address, None) or self.new_session(address), self._ended
+            )
+        return self._busy[address]
+
+    def offer(self, address: Address, event: Input) -> asyncio.Future[Outcome | None]:
+        return self.driver(address).offer(event)
+
+    def session(self, address: Address) -> Session:
+        return self.driver(address).session
+
+    async def current(self, address: Address) -> ChatState:
+        """The chat's state, up to date and without folding it again. It is the driver's own: only look."""
+        return await self.driver(address).look()
+
+    async def sweep(self) -> list[Driver]:
+        """Recovery and reconciliation: take up chats whose driver died or whose timer has come."""
+        now = self.services.clock.now()
+        self._resting = {address: until for address, until in self._resting.items() if until > now}
+        due = await self.services.journal.due(self.agents, now, RESUMED + len(self._resting))
+        return [self.driver(address) for address in due if self.open and address not in self._resting]
+
+    async def keep(self) -> None:
+        """Renew our leases, and tell each driver of inputs that other processes have appended."""
+        services, now = self.services, self.services.clock.now()
+        held = {
+            driver.session.stream: driver
+            for driver in self._busy.values()
+            if driver.session.stream and driver.session.lease[0] == services.name
+        }
+        if not held:
+            return
+        if ageing := [s for s, driver in held.items() if driver.renewed < now - LEASE / 3]:
+            await services.journal.renew(services.name, ageing, now + LEASE)
+            for stream in ageing:
+                held[stream].renewed = now
+        heads = await services.journal.heads(held)
+        for stream, driver in held.items():
+            if heads.get(stream, -1) > driver.session.state.head or stream not in heads:
+                driver.nudge(stale=True)
+
+    async def close(self, grace: float) -> None:
+        """Give effects that have left, and background work, `grace` seconds to end. Let go of the rest."""
+        self.open = False
+        for driver in self._busy.values():
+            driver.drain()
+        if self._busy:
+            await asyncio.wait([driver.task for driver in self._busy.values()], timeout=grace)
+        await self.abort()
+        if self._held:
+            try:
+                await self.services.journal.renew(self.services.name, self._held, 0, release=True)
+            except StoreError as error:
+                log.warning("%s", error)  # the leases run out by themselves
+
+    async def abort(self, error: BaseException | None = None, owner: str | None = None) -> None:
+        """Stop at once and write nothing more: every chat, or one user's."""
+        drivers = [driver for address, driver in self._busy.items() if owner in (None, address.owner)]
+        for driver in drivers:
+            driver.abort(error)
+        await asyncio.gather(*(driver.task for driver in drivers), return_exceptions=True)
+        for address in [address for address in self._idle if owner in (None, address.owner)]:
+            del self._idle[address]
+
+    def disown(self) -> None:
+        self._held.clear()
+
+    def _ended(self, driver: Driver) -> None:
+        session = driver.session
+        del self._busy[session.address]
+        if session.stream and session.lease[0] == self.services.name:
+            self._held.add(session.stream)
+        if not driver.error:
+            self._idle[session.address] = session
+            if len(self._idle) > CACHED:
+                self._idle.popitem(last=False)
+        elif self.open and not isinstance(driver.error, NotFound | NotOwner):
+            rest = 1 if isinstance(driver.error, StoreError) else REST
+            self._resting[session.address] = self.services.clock.now() + rest

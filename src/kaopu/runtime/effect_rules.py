@@ -1,0 +1,130 @@
+"""The part of `decide` that makes an effect happen once, and only with consent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from kaopu.core import events as ev
+from kaopu.core.errors import Kind
+from kaopu.core.outcomes import Status
+from kaopu.core.state import Call, Effect
+from kaopu.core.values import digest
+from kaopu.runtime.steps import Action, Do, Step, View
+from kaopu.tools import EffectTool
+
+FRESH = 10.0  # seconds for which a passed check may be acted on
+LONGEST_WAIT = 3600.0  # between two lookups
+
+
+def open_effect(call: Call) -> ev.EffectOpened:
+    """Mint the key: one for each intent, from the turn's random trace and never from the arguments."""
+    return ev.EffectOpened(call.id, 1, digest([call.frame.turn.said.trace, call.id, call.effects]))
+
+
+def in_motion(call: Call) -> bool:
+    """Whether the call is an effect on its way out, and not waiting for a person."""
+    effect = call.effect
+    return bool(effect and effect.unsent and not (effect.form or effect.attention or call.question))
+
+
+def prepare(view: View, effect: Effect) -> Iterator[Step]:
+    """Check, get the user's consent, get an operator's if the check asks for it, check again, and send."""
+    call, check, version = effect.call, effect.check, effect.version + 1
+    tool = view.agent.tool_for(call)
+    if not effect.unsent:
+        return
+    if effect.refusal:
+        yield ev.EffectFailed(call.id, version, *effect.refusal)
+    elif not isinstance(tool, EffectTool):
+        yield ev.EffectFailed(
+            call.id, version, Kind.ERROR, f"The agent no longer has the effect {call.name}."
+        )
+    elif call.id in view.running or not in_motion(call):
+        return
+    elif not check or not is_fresh(view, effect, tool):
+        yield Action(Do.CHECK, call, effect.round)
+    elif effect.terms in call.frame.turn.rejected and not effect.edited:
+        yield ev.EffectFailed(call.id, version, "rejected")
+    elif effect.status is Status.INIT:
+        yield ev.EffectValidated(call.id, version)
+    elif not has_consent(view, effect, check) or holds_back(view):
+        yield ev.FormShown(call.id, f"{effect.key}-{effect.forms + 1}", view.now + tool.expires_after)
+    elif check.review and effect.cleared != effect.terms:
+        yield ev.EffectFlagged(call.id, "review")
+    else:
+        yield ev.EffectSubmitted(call.id, version, tool.resend_for)
+        yield Action(Do.SEND, call, 1)
+
+
+def is_fresh(view: View, effect: Effect, tool: EffectTool[object]) -> bool:
+    current = effect.check is not None and effect.check.version == tool.version
+    return current and effect.checked_round == effect.round and view.now - effect.checked_at <= FRESH
+
+
+def has_consent(view: View, effect: Effect, check: ev.EffectChecked) -> bool:
+    if not (check.confirm or check.outstanding or effect.forms):
+        return True
+    approval = effect.approval
+    return (
+        approval is not None
+        and approval.terms == effect.terms
+        and approval.outstanding.issuperset(check.outstanding or ())
+        and view.now <= approval.expires_at
+    )
+
+
+def holds_back(view: View) -> bool:
+    """A message that nobody has read yet may be "wait, no". The effect goes back to the user as a form."""
+    return any(not turn.frame.read for turn in view.state.queue)
+
+
+def follow_up(view: View, effect: Effect) -> Iterator[Step]:
+    """Settle an effect that has left, whichever turn has the floor and even if its own has paused."""
+    call, verdict, report = effect.call, effect.verdict, effect.report
+    if verdict and view.now >= effect.retry_at:
+        if verdict.verdict == "done":
+            yield ev.EffectSucceeded(call.id, effect.version + 1)
+        else:
+            yield ev.EffectFailed(call.id, effect.version + 1, verdict.code, verdict.text)
+    elif not effect.attention and (call.frame.turn.stop or call.id not in view.running):
+        yield ev.EffectFlagged(call.id, "unsettled")
+    elif verdict or call.id in view.running:
+        return
+    elif (
+        report
+        and report.verdict == "missing"
+        and effect.attention != "parked"
+        and not may_resend(view, effect)
+    ):
+        yield ev.EffectFlagged(call.id, "parked")
+    elif report and report.verdict == "missing" and effect.attention != "parked" and _resend_is_due(effect):
+        yield ev.EffectResent(call.id)
+        yield Action(Do.SEND, call, effect.sends + 1)
+    elif (time := due(view, effect)) is not None and view.now >= time:
+        yield Action(Do.LOOK_UP, call, effect.sends)
+
+
+def may_resend(view: View, effect: Effect) -> bool:
+    """A request that was not found may still arrive: only the receiver's memory of the key is safe."""
+    tool = view.agent.tool_for(effect.call)
+    same = isinstance(tool, EffectTool) and effect.check is not None and effect.check.version == tool.version
+    return same and view.now < effect.resend_until and not (effect.contested or effect.call.frame.turn.stop)
+
+
+def due(view: View, effect: Effect) -> float | None:
+    """When to look the effect up: at once after a call that gave no result, and then less and less often."""
+    report, tool = effect.report, view.agent.tool_for(effect.call)
+    if effect.verdict:
+        return effect.retry_at
+    if effect.call.id in view.running:
+        return None
+    if effect.attention == "parked" and not (isinstance(tool, EffectTool) and tool.lookup):
+        return None
+    if not report or not (report.lookup or report.verdict == "pending"):
+        return 0
+    return effect.reported_at + min(LONGEST_WAIT, 2.0 ** min(20, effect.lookups + effect.sends - 1))
+
+
+def _resend_is_due(effect: Effect) -> bool:
+    """The first resend goes at once. A later one waits for a lookup that the backoff has timed."""
+    return effect.sends == 1 or effect.lookups > 1

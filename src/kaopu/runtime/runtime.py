@@ -1,0 +1,185 @@
+"""The runtime: agents, a store, and the one place where they are wired together."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import secrets
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, Self
+
+from sqlalchemy import Connection
+
+from kaopu.core import events as ev
+from kaopu.core.clock import Clock, SystemClock
+from kaopu.core.errors import ConfigError, InputError, Kind, NotFound
+from kaopu.core.outcomes import Outcome
+from kaopu.core.secrets import guard_environment, redact
+from kaopu.core.values import check_name, clean, plain
+from kaopu.models.fallback import Fallback, Policy
+from kaopu.runtime.agent import Agent
+from kaopu.runtime.chat import Chat
+from kaopu.runtime.drivers import Drivers
+from kaopu.runtime.follow import Follower, Record
+from kaopu.runtime.session import Services
+from kaopu.store import DEFAULT_STORE, Database, effects
+from kaopu.store.effects import Case
+from kaopu.store.journal import Address, Journal
+
+log = logging.getLogger("kaopu")
+
+TICK = 0.25  # between looks for other processes' inputs, abandoned chats and timers
+
+
+class Runtime:
+    """Runs chats durably. Entering it resumes unfinished work; leaving it stops cleanly.
+
+    `store` is a database URL, by default `KAOPU_STORE` or else `sqlite:///.kaopu/kaopu.db`. `deps` reaches
+    tools as `ctx.deps`. `policies` replaces rows of the fallback table. `grace` is how many seconds an
+    effect that has left is waited for when the runtime stops.
+    """
+
+    def __init__(
+        self,
+        agents: Agent | Iterable[Agent],
+        *,
+        store: str | Database | None = None,
+        deps: Any = None,
+        clock: Clock | None = None,
+        policies: Mapping[Kind, Policy] | None = None,
+        grace: float = 5,
+    ) -> None:
+        listed = [agents] if isinstance(agents, Agent) else list(agents)
+        self.agents = {agent.name: agent for agent in listed}
+        if not listed or len(self.agents) < len(listed):
+            raise ConfigError("A runtime needs at least one agent, and each needs a name of its own.")
+        guard_environment(os.environ)
+        store = store or os.environ.get("KAOPU_STORE") or DEFAULT_STORE
+        self.database = store if isinstance(store, Database) else Database(store)
+        self.journal = Journal(self.database)
+        clock = clock or SystemClock()
+        services = Services(secrets.token_hex(8), self.journal, clock, Fallback(clock, policies), deps)
+        self._drivers = Drivers(services, self.agents)
+        self._grace = grace
+        self._tickers: list[asyncio.Task[None]] = []
+
+    async def __aenter__(self) -> Self:
+        await self.database.open()
+        self._drivers.open = True
+        self._tick("Renewing leases", self._drivers.keep)
+        self._tick("Resuming work", self._drivers.sweep)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            await self._drivers.close(self._grace)
+        finally:
+            await self._stop_ticking()
+            for model in {
+                id(model): model for agent in self.agents.values() for model in agent.all_models()
+            }.values():
+                if close := getattr(model, "aclose", None):
+                    await close()
+            await self.database.close()
+
+    async def abort(self, error: BaseException | None = None) -> None:
+        """Stop as a killed process would: nothing more is written, and leases are left to run out."""
+        self._drivers.open = False
+        await asyncio.gather(self._stop_ticking(), self._drivers.abort(error))
+        self._drivers.disown()
+
+    def chat(self, id: str | None = None, *, user: str, agent: str | None = None) -> Chat:
+        """A chat of this user's, new or not. Using another user's raises `NotOwner`."""
+        name = next(iter(self.agents)) if agent is None else agent
+        if name not in self.agents:
+            raise NotFound(f"There is no agent {name!r}. There is: {', '.join(self.agents)}.")
+        chat_id = secrets.token_hex(8) if id is None else check_name(id, "chat id")
+        return Chat(self._drivers, self.agents[name], Address(chat_id, check_name(user, "user id"), name))
+
+    def follow(self, name: str, project: Callable[[Connection, Record], object]) -> Follower:
+        """From now until the runtime stops, feed each event once, in order, to `project(db, record)`."""
+        follower = Follower(self.database, check_name(name, "projection name"), project)
+        self._tick(f"The projection {name!r}", follower.catch_up)
+        return follower
+
+    # For operators. The caller answers for who they are.
+
+    async def cases(self) -> list[Case]:
+        """Effects that are held for review, in doubt, or parked for a person to settle; the oldest first."""
+        return await self.database.read(effects.needing_attention)
+
+    async def review(self, key: str, *, allow: bool, operator: str, reason: str) -> Outcome | None:
+        """Decide an effect that is held for review. The user is never shown the reason."""
+        address = await self._address(key)
+        effect = (await self._drivers.current(address)).by_key[key]
+        if effect.attention != "review":
+            raise InputError(f"The effect {key} is not held for review. It is {effect.status}.")
+        decided = ev.ReviewDecided(
+            f"review:{key}:{effect.round}", key, effect.round, allow, *_signed(operator, reason)
+        )
+        return await self._drivers.offer(address, decided)
+
+    async def settle(
+        self, key: str, *, happened: bool, operator: str, reason: str, result: Any = None
+    ) -> Outcome | None:
+        """Say what became of an effect in doubt, having found out from its receiver."""
+        address = await self._address(key)
+        effect = (await self._drivers.current(address)).by_key[key]
+        if effect.attention not in ("unsettled", "parked"):
+            raise InputError(f"The effect {key} is not in doubt. It is {effect.status}.")
+        if not happened and not effect.report:
+            raise InputError(f"A request for the effect {key} is on its way. Wait for it to end.")
+        name = f"settle:{key}:{effect.sends}"
+        return await self._drivers.offer(
+            address, ev.OperatorSettled(name, key, happened, *_signed(operator, reason), plain(result))
+        )
+
+    async def reconcile(self) -> list[Case]:
+        """Do now what the runtime would do in time: resume abandoned chats, and look up each effect in doubt.
+
+        Gives the cases that remain.
+        """
+        if resumed := await self._drivers.sweep():
+            await asyncio.wait([driver.task for driver in resumed])
+        for case in await self.cases():
+            stream = await self.journal.find(case.chat)
+            if stream and stream.agent in self.agents and case.attention != "review":
+                request = ev.LookupRequested(f"lookup:{secrets.token_hex(8)}", case.key)
+                await self._drivers.offer(Address(case.chat, stream.owner, stream.agent), request)
+        return await self.cases()
+
+    async def _address(self, key: str) -> Address:
+        case = await self.database.read(partial(effects.find, key=key))
+        stream = await self.journal.find(case.chat) if case else None
+        if not case or not stream or stream.agent not in self.agents:
+            raise NotFound(f"None of this runtime's agents has an effect {key[:100]!r}.")
+        return Address(case.chat, stream.owner, stream.agent)
+
+    def _tick(self, what: str, work: Callable[[], Awaitable[object]]) -> None:
+        async def forever() -> None:
+            pause = TICK
+            while True:
+                try:
+                    await work()
+                    pause = TICK
+                except Exception as error:
+                    if pause == TICK:
+                        log.error("%s failed, and will be tried again: %s", what, redact(str(error)))
+                    pause = 4 * TICK
+                await asyncio.sleep(pause)
+
+        self._tickers.append(asyncio.create_task(forever()))
+
+    async def _stop_ticking(self) -> None:
+        tickers, self._tickers = self._tickers, []
+        for ticker in tickers:
+            ticker.cancel()
+        await asyncio.gather(*tickers, return_exceptions=True)
+
+
+def _signed(operator: str, reason: str) -> tuple[str, str]:
+    if not isinstance(reason, str) or not reason.strip():
+        raise InputError("Give a reason. It is kept with the decision.")
+    return check_name(operator, "operator name"), clean(reason[:10_000])

@@ -1,0 +1,83 @@
+"""One chat as this process knows it: a cached state, which is disposable, and the way to its journal."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+from kaopu.core.clock import Clock
+from kaopu.core.fold import fold
+from kaopu.core.state import Call, ChatState, Turn
+from kaopu.core.stream import Progress
+from kaopu.models.fallback import Fallback
+from kaopu.runtime.agent import Agent
+from kaopu.store.journal import Address, Commit, Journal
+from kaopu.tools import Context
+
+
+@dataclass
+class Services:
+    """What all of a runtime's chats share. `name` is the holder of its leases."""
+
+    name: str
+    journal: Journal
+    clock: Clock
+    fallback: Fallback
+    deps: Any
+    _gates: WeakValueDictionary[object, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
+
+    def gate(self, name: object, width: int = 1) -> asyncio.Semaphore:
+        """A semaphore shared by all who ask for this name, for as long as any of them holds it."""
+        return self._gates.setdefault(name, asyncio.Semaphore(width))
+
+
+class Session:
+    def __init__(self, services: Services, agent: Agent, address: Address) -> None:
+        self.services, self.agent, self.address = services, agent, address
+        self.stream: int | None = None
+        self.lease: tuple[str | None, float | None] = None, None
+        self.listeners: dict[Callable[[Progress], None], str] = {}  # each with the input that it follows
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop a state that may have run ahead of the journal. The next refresh folds it from the start."""
+        self.state = ChatState()
+        self.scratch: dict[object, Any] = {}  # whatever is derived from that state
+
+    async def refresh(self) -> bool:
+        """Fold what is new in the journal. False if the chat that we knew has been erased."""
+        found, entries = await self.services.journal.read(self.address, self.stream, self.state.head)
+        stream = found.id if found else None
+        same = self.stream in (None, stream)
+        if not same:
+            self.forget()
+        self.stream, self.lease = stream, (found.holder, found.due_at) if found else (None, None)
+        fold(entries, self.state)
+        return same
+
+    async def commit(self, commit: Commit) -> bool:
+        stream = await self.services.journal.commit(commit)
+        if stream is not None:
+            self.stream, self.lease = stream, commit.lease or self.lease
+        return stream is not None
+
+    def held_elsewhere(self) -> bool:
+        holder, until = self.lease
+        return holder not in (None, self.services.name) and (until or 0) > self.services.clock.now()
+
+    def context(self, turn: Turn, call: Call | None = None) -> Context[Any]:
+        answers = tuple(answer for _, answer in call.answers) if call else ()
+        chat, owner, _ = self.address
+        now = self.services.clock.now()
+        return Context(owner, self.services.deps, chat, turn.language, turn.said.text, answers, now)
+
+    def audience(self, turn: Turn) -> list[Callable[[Progress], None]]:
+        """Those who are streaming this turn."""
+        return [
+            hear
+            for hear, input_id in self.listeners.items()
+            if self.state.inputs.get(input_id) == turn.number
+        ]

@@ -1,0 +1,234 @@
+"""Appending to a chat and reading it back: the rules for races and leases.
+
+Inputs and results (*facts*) always append. Decisions append only if the head is where the driver last
+saw it and nobody else holds a live lease. That one comparison is the fence: a driver that was paused
+past its lease finds the holder changed or the head moved, and decides nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from sqlalchemy import ClauseElement, Connection, Dialect, Table, bindparam, insert, or_, select, update
+
+from kaopu.core.errors import ConfigError, NotOwner
+from kaopu.core.events import FORMAT, Entry, Event, Input
+from kaopu.store.codec import decode, encode
+from kaopu.store.database import Database
+from kaopu.store.tables import blobs, events, streams
+
+Write = Callable[[Connection], None]
+
+
+class Address(NamedTuple):
+    chat: str
+    owner: str
+    agent: str
+
+
+class Stream(NamedTuple):
+    id: int
+    owner: str
+    agent: str
+    head: int
+    holder: str | None
+    due_at: float | None
+
+
+@dataclass(slots=True)
+class Commit:
+    """What a driver writes at once. `writes` run in the same transaction, and undo it all if they raise."""
+
+    address: Address
+    stream: int | None
+    head: int
+    at: float
+    driver: str
+    events: list[Event] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    lease: tuple[str | None, float | None] | None = None  # the new holder and due time; None keeps our own
+
+
+def _insert(table: Table, *names: str) -> ClauseElement:
+    return insert(table).values({name: bindparam(name) for name in names}).inline()
+
+
+_s, _e = streams.c, events.c
+_ours = (_s.id == bindparam("stream"), _s.head == bindparam("seen"))
+_KEEP = update(streams).where(*_ours, _s.holder == bindparam("driver")).values(head=bindparam("new"))
+_CHANGE = (
+    update(streams)
+    .where(*_ours, or_(_s.holder.is_(None), _s.holder == bindparam("driver"), _s.due_at <= bindparam("now")))
+    .values(head=bindparam("new"), holder=bindparam("holds"), due_at=bindparam("due"))
+)
+_FIND = select(*(_s[name] for name in Stream._fields)).where(_s.name == bindparam("chat"))
+_CREATE = _insert(streams, "name", "owner", "agent", "head")
+_APPEND = _insert(events, "stream", "seq", "at", "type", "format", "input", "data")
+_READ = (
+    select(_e.seq, _e.at, _e.type, _e.format, _e.data)
+    .where(_e.stream == bindparam("stream"), _e.seq > bindparam("after"))
+    .order_by(_e.seq)
+)
+
+
+@cache
+def _sql(statement: ClauseElement, dialect: Dialect) -> str:
+    return str(statement.compile(dialect=dialect))
+
+
+def _run(connection: Connection, statement: ClauseElement, **values: Any) -> Any:
+    """Run one of the statements of every step on the driver's own cursor, at a tenth of the usual cost."""
+    cursor = connection.connection.cursor()
+    cursor.execute(_sql(statement, connection.dialect), values)
+    return cursor
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    async def find(self, chat: str) -> Stream | None:
+        return await self.database.read(lambda connection: _find(connection, chat))
+
+    async def read(
+        self, address: Address, stream: int | None = None, head: int = 0
+    ) -> tuple[Stream | None, list[Entry]]:
+        """The chat's row, and its entries after `head`: all of them, if it is no longer that `stream`."""
+
+        def work(connection: Connection) -> tuple[Stream | None, list[Entry]]:
+            found = _owned(connection, address)
+            after = head if found and found.id == stream else 0
+            if not found or found.head == after:
+                return found, []
+            blob = cache(partial(read_blob, connection, found.id))
+            rows = _run(connection, _READ, stream=found.id, after=after).fetchall()
+            return found, [
+                Entry(seq, at, decode(kind, version, data, blob)) for seq, at, kind, version, data in rows
+            ]
+
+        return await self.database.read(work)
+
+    async def commit(self, commit: Commit) -> int | None:
+        """Append everything and give the stream's id, or if the chat has moved on, nothing and None."""
+        rows, long = _rows(commit.events, commit.at)
+
+        def work(connection: Connection) -> int | None:
+            stream = commit.stream or _create(connection, commit.address).id
+            holds, due = commit.lease or (None, None)
+            moved = _run(
+                connection,
+                _CHANGE if commit.lease else _KEEP,
+                stream=stream,
+                seen=commit.head,
+                new=commit.head + len(rows),
+                driver=commit.driver,
+                now=commit.at,
+                holds=holds,
+                due=due,
+            )
+            if not moved.rowcount:
+                return None
+            _append(connection, stream, commit.head, rows, long)
+            for write in commit.writes:
+                write(connection)
+            return stream
+
+        return await self.database.write(work)
+
+    async def record(self, address: Address, stream: int | None, facts: Sequence[Event], at: float) -> None:
+        """Append facts wherever the head is. An input whose id is already there is passed over."""
+        rows, long = _rows(facts, at)
+
+        def work(connection: Connection) -> None:
+            found = _owned(connection, address) if stream else _create(connection, address)
+            if not found or stream not in (None, found.id):
+                return  # erased meanwhile
+            ids = [row["input"] for row in rows if row["input"]]
+            seen = set(connection.scalars(select(_e.input).where(_e.stream == found.id, _e.input.in_(ids))))
+            if new := [row for row in rows if row["input"] not in seen]:
+                _append(connection, found.id, found.head, new, long)
+                # With no holder to notice them, the chat is due at once.
+                due = found.due_at if found.holder else at
+                connection.execute(
+                    update(streams).where(_s.id == found.id).values(head=found.head + len(new), due_at=due)
+                )
+
+        await self.database.write(work)
+
+    async def renew(self, driver: str, ids: Collection[int], until: float, *, release: bool = False) -> None:
+        """Extend the driver's leases, or give them up with their chats due at `until`."""
+        statement = update(streams).where(_s.id.in_(ids), _s.holder == driver)
+        values = statement.values(due_at=until, holder=None if release else driver)
+        await self.database.write(lambda connection: connection.execute(values).close())
+
+    async def heads(self, ids: Collection[int]) -> dict[int, int]:
+        query = select(_s.id, _s.head).where(_s.id.in_(ids))
+        return await self.database.read(lambda connection: dict(connection.execute(query).all()))
+
+    async def due(self, agents: Collection[str], now: float, limit: int) -> list[Address]:
+        """Chats whose lease has run out or whose timer has come, the longest overdue first."""
+        query = select(_s.name, _s.owner, _s.agent).where(_s.due_at <= now, _s.agent.in_(agents))
+        query = query.order_by(_s.due_at).limit(limit)
+        return await self.database.read(
+            lambda connection: [Address(*row) for row in connection.execute(query)]
+        )
+
+
+def read_blob(connection: Connection, stream: int, digest: str) -> str:
+    query = select(blobs.c.value).where(blobs.c.stream == stream, blobs.c.digest == digest)
+    return str(connection.execute(query).scalar_one())
+
+
+def check_owner(address: Address, owner: str, agent: str) -> None:
+    if owner != address.owner:
+        raise NotOwner(f"The chat {address.chat!r} belongs to another user. Choose another id.")
+    if agent != address.agent:
+        raise ConfigError(f"The chat {address.chat!r} is with the agent {agent!r}. Choose another id.")
+
+
+def _find(connection: Connection, chat: str) -> Stream | None:
+    rows = _run(connection, _FIND, chat=chat).fetchall()
+    return Stream(*rows[0]) if rows else None
+
+
+def _owned(connection: Connection, address: Address) -> Stream | None:
+    if found := _find(connection, address.chat):
+        check_owner(address, found.owner, found.agent)
+    return found
+
+
+def _create(connection: Connection, address: Address) -> Stream:
+    while not (found := _owned(connection, address)):
+        _run(connection, _CREATE, name=address.chat, owner=address.owner, agent=address.agent, head=0)
+    return found
+
+
+def _rows(batch: Sequence[Event], at: float) -> tuple[list[dict[str, Any]], dict[str, str]]:
+    long: dict[str, str] = {}
+    rows = [
+        {
+            "at": at,
+            "type": event.type,
+            "format": FORMAT,
+            "input": event.id if isinstance(event, Input) else None,
+            "data": encode(event, long),
+        }
+        for event in batch
+    ]
+    return rows, long
+
+
+def _append(
+    connection: Connection, stream: int, head: int, rows: list[dict[str, Any]], long: dict[str, str]
+) -> None:
+    for seq, row in enumerate(rows, head + 1):
+        row["stream"], row["seq"] = stream, seq
+    connection.connection.cursor().executemany(_sql(_APPEND, connection.dialect), rows)
+    for digest, value in long.items():
+        if not connection.scalar(
+            select(blobs.c.stream).where(blobs.c.stream == stream, blobs.c.digest == digest)
+        ):
+            connection.execute(insert(blobs).values(stream=stream, digest=digest, value=value))
