@@ -24,7 +24,7 @@ _SENTENCE_END = re.compile(
     r"|(?<!\b[A-Za-z])(?<!\b[DM]r)(?<!\bMrs)(?<!\b[SM][ts])(?<!\bvs)\.[\"')]?(?=\s|$)|[\n\r\u2028\u2029]"
 )
 _CLAUSE_END = re.compile(
-    r"[，；;]|,(?!\d{3})|(?<!\d),|—+| -+ |…+|(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])"
+    r"[，；;]|,(?!\d{3})|(?<!\d),|—+| -+ (?!\d)|…+|(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])"
     r"| (?=(?:but|because|since|now that|so that) )"
     r"| (?=and (?:I|we|my|no|nothing|never|don'?t|do not|keep|make|it|the \w+ (?:is|must|has|should)|please"
     r"|always|only|avoid|under|at (?:most|least))\b)"

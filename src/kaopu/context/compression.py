@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from kaopu.context.cues import find, fold
 from kaopu.context.pins import revise
 from kaopu.context.proposals import Turns
 from kaopu.context.render import HEADINGS, render_pins, render_summary
@@ -28,6 +29,8 @@ _ROLES: dict[str, Role] = {
 }
 # Of the room that the pins leave, the share kept for the latest messages however much the summary could use.
 _RECENT_SHARE = 0.25
+# With less room than this, a closing "you're welcome" is not worth its place.
+_TIGHT = 150
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _NAMES = "|".join([*_ROLES, r"[\w' ]{0,20}constraints", *(heading[:-1] for heading in HEADINGS.values())])
 _LOOKALIKE = re.compile(rf"\W{{0,20}}(?:\[\d+\]|(?:{_NAMES})\W{{0,3}}[:：])", re.IGNORECASE)
@@ -108,7 +111,10 @@ class _Layout:
             instructions = clip(instructions, room // 3, count)
         room -= count(instructions)
 
-        start = self._recent(int(room * _RECENT_SHARE), last=room // 2)
+        start = len(self.chat)
+        closing = self.chat[-1][1].content if self.chat else ""
+        if room > _TIGHT or len(closing) > 60 or not find("pleasantry", fold(closing)):
+            start = self._recent(int(room * _RECENT_SHARE), last=room // 2)
         # What the summary has no use for goes to more of the latest messages.
         needed = count(self._older(start, room)) + count(render_pins(self._remarks(start), room, count).text)
         start = min(start, self._recent(room - needed, last=0))

@@ -4,56 +4,93 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice, pairwise
 
 from kaopu.context.clauses import own_words, sentences
-from kaopu.context.cues import find, fold, skip, source
+from kaopu.context.cues import blank, find, fold, skip, source
 from kaopu.context.gist import terms
-from kaopu.context.statements import labelled
+from kaopu.context.statements import Label, bare, labelled
 from kaopu.context.tokens import clip, count_tokens
-from kaopu.context.values import values
+from kaopu.context.values import Value, values
 from kaopu.core.messages import Message, Role
 from kaopu.core.summary import Item, Pin
 
 _MOST_SENTENCES = 40
 _LINE_TOKENS = 60
+_MOST_COUNTED = 1000
 _MOST_PARSED = 200_000
 _MARKS = " .,;:!?。，；：！？、…~"
 # A capital inside a sentence, or letters mixed with digits: a name or an id.
 _NAME = re.compile(r"(?<=[^.!?] )(?!I\b)[A-Z]\w+|\b[A-Z]{2,}\b|\b[A-Za-z]+[-_]?\d\w*|[“「《]", re.ASCII)
 _SHARE: dict[Role, float] = {"user": 1.0, "tool": 0.6, "assistant": 0.2, "system": 0.5}
-_UNSTATED = ("none", "question", "errand", "change", "criterion", "remark")
 
 
 def units(text: str) -> set[str]:
     """The content of a text: word stems, pairs of Chinese characters, and values."""
     folded = fold(text)
     found = values(folded)
-    content = {f"={value.value}" for value in found}
+    return {f"={value.value}" for value in found} | _words(folded, found)
+
+
+def _words(folded: str, found: Iterable[Value] = ()) -> set[str]:
+    content: set[str] = set()
     for term in terms(folded, found):
         content.update([term] if term[0] == " " or len(term) == 1 else map("".join, pairwise(term)))
     return content
+
+
+@cache
+def _trailer() -> re.Pattern[str]:
+    return re.compile(f"(?:{source('trailer', 'zh')}|(?<![a-z]){source('trailer', 'en')})$")
 
 
 def trim(clause: str) -> str:
     """A clause without the politeness at its two ends."""
     clause = clause.strip(_MARKS)
     clause = clause[skip("frame", fold(clause)) :]
-    ending = f"(?:{source('trailer', 'zh')}|(?<![a-z]){source('trailer', 'en')})$"
-    while match := re.search(ending, fold(clause)):
+    while match := _trailer().search(fold(clause), max(0, len(clause) - 30)):
         clause = clause[: match.start()].rstrip(_MARKS)
     return clause
 
 
-class Extractor:
-    """Reads messages in order. What has been said already weighs less when it is said again."""
+def _phrases(clause: str) -> list[str]:
+    """A clause cut at the words that only connect. One that denies or supposes stays whole, to keep its sense."""
+    folded = fold(clause)
+    if denies(clause) or find("conditional", folded):
+        return [clause.strip(_MARKS)]
+    return [trim(clause[slice(*match.span())]) for match in re.finditer(r"[^|]+", blank("joint", folded))]
 
-    def __init__(self, known: Iterable[Item]) -> None:
+
+def denies(text: str) -> bool:
+    plain = blank("question", blank("stock", bare(text)))
+    return bool(find("negation", plain) or find("prohibition", plain))
+
+
+def _with_appositions(parts: list[tuple[Label, str]]) -> list[tuple[Label, str]]:
+    """Keeps "Long Beach, CA" in one piece."""
+    joined = parts[:1]
+    for kind, clause in parts[1:]:
+        if kind == "none" and clause.isascii() and len(clause.split()) <= 2 and trim(joined[-1][1]):
+            joined[-1] = (joined[-1][0], joined[-1][1] + clause)
+        else:
+            joined.append((kind, clause))
+    return joined
+
+
+class Extractor:
+    """Reads messages in order. What has been said already, or is said all the time, weighs less."""
+
+    def __init__(self, known: Iterable[Item], coming: Iterable[Message]) -> None:
         self._said: dict[bool, set[str]] = {True: set(), False: set()}  # by the user, and by others
         self._tools: dict[str | None, str] = {}
         self._offer: Item | None = None
         self._asked = False
+        self._messages_with = Counter(
+            unit for message in coming for unit in _words(fold(message.content[:_MOST_COUNTED]))
+        )
         for item in known:
             self._said[item.role == "user"] |= units(item.text)
 
@@ -68,14 +105,20 @@ class Extractor:
 
     def item(self, text: str, turn: int, role: Role, names: int = 0, boost: float = 1.0) -> Item | None:
         """Weighs a line by the content that it adds for its length."""
-        text = clip(" ".join(text.split()), _LINE_TOKENS)
-        content = units(text)
-        if not content:
+        text = " ".join(text.split())
+        text = text if len(text) < _LINE_TOKENS else clip(text, _LINE_TOKENS)
+        folded = fold(text)
+        content = units(text) - (_words(folded) - _words(blank("common", folded)))
+        if not content and not names:
             return None
-        said = self._said[True] if role == "user" else self._said[True] | self._said[False]
-        gain = 3.0 * min(names, 4)
+        gain = 2.0 * min(names, 4)
         for unit in content:
-            gain += (5 if unit[0] == "=" else 1 if unit[0] == " " else 0.7) * (0.3 if unit in said else 1)
+            worth = (
+                5
+                if unit[0] == "="
+                else (1.5 if unit[0] == " " else 1) / max(1, self._messages_with[unit] - 1)
+            )
+            gain += worth * (0.3 if unit in self._said[True] or unit in self._said[role == "user"] else 1)
         self._said[role == "user"] |= content
         return Item(text, turn, role, round(boost * _SHARE[role] * gain / (count_tokens(text) + 3), 3))
 
@@ -85,18 +128,28 @@ class Extractor:
             yield "rejected", offer
         held = " ".join(pin.text for pin in pinned)
         own = own_words(text)
-        for sentence in islice(sentences(own), _MOST_SENTENCES):
-            for kind, clause in labelled(sentence):
-                folded = fold(clause)
-                if kind not in _UNSTATED or (held and " ".join(clause.split()) in held):
-                    continue
-                names = len(_NAME.findall(clause))
-                concrete = names or values(folded)
-                if not concrete and find("pleasantry", folded) and len(clause) < 40:
-                    continue
-                section = "goal" if kind == "errand" or find("errand", folded) else "facts"
-                boost = 0.35 if kind == "question" and not concrete else 1.5 if answers else 1.0
-                if item := self.item(trim(clause), turn, "user", names, boost):
+        parts = [
+            part
+            for sentence in islice(sentences(own), _MOST_SENTENCES)
+            for part in _with_appositions(labelled(sentence))
+        ]
+        section = "goal" if any(find("errand", bare(clause)) for _, clause in parts) else "facts"
+        for kind, clause in parts:
+            folded = fold(clause)
+            if held and " ".join(clause.split()) in held:
+                continue
+            if (
+                len(clause) < 40
+                and find("pleasantry", folded)
+                and not (_NAME.search(clause) or values(folded))
+            ):
+                continue
+            for phrase in _phrases(clause):
+                names = sum(name in phrase for name in _NAME.findall(clause))
+                boost = 0.7 if kind == "question" else 1.3 if answers else 1.0
+                # A part of a question must not read as a statement.
+                asks = "?" if kind == "question" and section != "goal" else ""
+                if item := self.item(phrase + asks, turn, "user", names, boost):
                     yield _flagged(folded) or section, item
         # Pasted material is outside text, like a tool's, and only its beginning is noted.
         if len(text) - len(own) > 200 and (item := self.item(f"pasted {_pasted(text, own)}", turn, "tool")):

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from kaopu.context.clauses import own_words, sentences
-from kaopu.context.cues import blank, find, fold
-from kaopu.context.extract import units
+from kaopu.context.cues import fold
+from kaopu.context.extract import denies, units
 from kaopu.context.pins import new_pin
 from kaopu.context.statements import labelled
 from kaopu.context.tokens import Count, clip
@@ -142,10 +142,6 @@ def _accept(reply: str, chunk: Turns, proposals: Proposals) -> str:
     return ""
 
 
-def _denies(text: str) -> bool:
-    return bool(find("negation", plain := blank("stock", fold(text))) or find("prohibition", plain))
-
-
 def _grounded(text: str, source: str, borne_out: set[str]) -> bool:
     claimed = units(text) if len(text) <= _LONGEST_LINE else set()
     missing = claimed - borne_out
@@ -159,7 +155,7 @@ def _grounded(text: str, source: str, borne_out: set[str]) -> bool:
     parts = [part for sentence in sentences(source) for _, part in labelled(sentence)]
     overlaps = [(len(claimed & units(part)), part) for part in parts]
     most = max(overlap for overlap, _ in overlaps)
-    return any(_denies(part) == _denies(text) for overlap, part in overlaps if 2 * overlap > most) or not most
+    return any(denies(part) == denies(text) for overlap, part in overlaps if 2 * overlap > most) or not most
 
 
 def _quoted(text: str, source: str) -> str:

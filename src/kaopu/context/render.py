@@ -18,9 +18,9 @@ from kaopu.context.tokens import Count, count_tokens
 from kaopu.core.summary import SECTIONS, Item, Pin, PinKind, Summary
 
 HEADINGS = {
-    "constraints": "User's constraints:",
+    "constraints": "Constraints:",
     "remarks": "User also said:",
-    "inferred": "User's other constraints:",
+    "inferred": "More constraints:",
     "goal": "Goal:",
     "facts": "Facts:",
     "rejected": "Rejected:",
@@ -74,26 +74,34 @@ def _summary_text(summary: Summary) -> str:
 
 
 def _choose(
-    ranked: Sequence[T], cost: Callable[[T], int], total: Callable[[list[T]], int], budget: int
+    ranked: Sequence[T],
+    parts: Callable[[T], tuple[str, str, str]],
+    text: Callable[[list[T]], str],
+    budget: int,
+    count: Count,
 ) -> list[T]:
     """As many entries as fit, best first. One that is too long does not keep out shorter ones after it.
 
-    `cost` guesses what an entry adds; `total` counts the text that a choice makes, and has the last word.
+    `parts` gives an entry's heading, line start and words, from which its cost is guessed. The count of the
+    `text` that a choice makes has the last word.
     """
     chosen: list[T] = []
-    left = [(entry, cost(entry)) for entry in ranked]
+    paid: set[str] = set()
+    left = [(entry, *parts(entry)) for entry in ranked]
     room = budget
     for _ in range(4):  # the guesses leave a little room, which a further round fills
         before, waiting = len(chosen), []
-        for entry, tokens in left:
-            if tokens <= room:
+        for entry, heading, start, words in left:
+            shared = (heading if heading not in paid else "") + (start if heading + start not in paid else "")
+            if room > 0 and (tokens := count(f"{shared} {words}")) <= room + 1:
                 chosen.append(entry)
+                paid |= {heading, heading + start}
                 room -= tokens
             else:
-                waiting.append((entry, tokens))
-        while (room := budget - total(chosen)) < 0 and len(chosen) > before:
+                waiting.append((entry, heading, start, words))
+        while (room := budget - count(text(chosen))) < 0 and len(chosen) > before:
             while room < 0 and len(chosen) > before:
-                room += max(1, cost(chosen.pop()))
+                room += max(1, count(parts(chosen.pop())[2]))
         if len(waiting) == len(left) or not waiting:
             break
         left = waiting
@@ -112,9 +120,10 @@ def render_pins(pins: Sequence[Pin], max_tokens: int, count: Count = count_token
         ids = {pin.id for pin in chosen}
         return _pins_text([pin for pin in pins if pin.id in ids])
 
-    chosen = _choose(
-        ranked, lambda pin: count(f"\n[{pin.turn}] {pin}"), lambda some: count(text_of(some)), max_tokens
-    )
+    def parts(pin: Pin) -> tuple[str, str, str]:
+        return HEADINGS["constraints" if pin.firm else "remarks"], f"\n[{pin.turn}]", str(pin)
+
+    chosen = _choose(ranked, parts, text_of, max_tokens, count)
     kept = {pin.id for pin in chosen}
     return RenderedPins(text_of(chosen), tuple(pin for pin in pins if pin.id not in kept))
 
@@ -129,15 +138,17 @@ def fit(summary: Summary, max_tokens: int, count: Count = count_tokens) -> Summa
 
     def keeping(chosen: list[tuple[str, Item]]) -> Summary:
         kept = set(chosen)
-        parts: dict[str, Any] = {
+        sections: dict[str, Any] = {
             name: tuple(item for item in getattr(summary, name) if (name, item) in kept) for name in SECTIONS
         }
-        return replace(summary, **parts)
+        return replace(summary, **sections)
 
-    def cost(entry: tuple[str, Item]) -> int:
-        return count(_item_lines(entry[0], [entry[1]])[1])
+    def parts(entry: tuple[str, Item]) -> tuple[str, str, str]:
+        section, item = entry
+        speaker = "" if item.role == "user" else f' {item.role}: ""'
+        return HEADINGS[section], f"\n[{item.turn}]{speaker}", item.text
 
-    return keeping(_choose(entries, cost, lambda some: count(_summary_text(keeping(some))), max_tokens))
+    return keeping(_choose(entries, parts, lambda some: _summary_text(keeping(some)), max_tokens, count))
 
 
 def render_summary(

@@ -116,8 +116,10 @@ def statements(text: str) -> Iterator[Statement]:
     """The constraints and changes in a message, in order."""
     last: Statement | None = None
     before = ""
-    for sentence in sentences(own_words(text)):
-        found = _grouped(labelled(sentence))
+    read = [(sentence, labelled(sentence)) for sentence in sentences(own_words(text))]
+    errand = any(kind in ("errand", "criterion", "question") for _, parts in read for kind, _ in parts)
+    for sentence, parts in read:
+        found = _grouped([(_beside_errand(*part), part[1]) for part in parts] if errand else parts)
         weak = all(each.label == "remark" for each in found)
         if last and weak and len(last.text) < _LONGEST_STATEMENT and _carries_on(sentence):
             last.text = join([last.text, sentence])
@@ -130,6 +132,14 @@ def statements(text: str) -> Iterator[Statement]:
         last, before = (found[-1], "") if found else (None, sentence)
     if last:
         yield last
+
+
+def _beside_errand(kind: Label, part: str) -> Label:
+    if kind not in ("limit", "deadline", "requirement", "preference"):
+        return kind
+    clause = bare(part)
+    lasting = not find("soft", clause) or find("insists", clause) or find("standing", clause)
+    return kind if lasting else "criterion"
 
 
 def _carries_on(sentence: str) -> bool:

@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from kaopu.context.extract import Extractor, trim, units
-from kaopu.context.pins import revise
+from kaopu.context.pins import new_pin, revise
 from kaopu.context.proposals import Proposals, Turns, propose
 from kaopu.context.render import fit
 from kaopu.context.stale import current
+from kaopu.context.statements import statements
 from kaopu.context.tokens import Count, count_tokens
 from kaopu.core.messages import ChatModel
 from kaopu.core.summary import SECTIONS, Item, Pin, Summary
@@ -41,7 +42,7 @@ async def summarise(
     if model is not None:
         proposed = await propose(model, messages, previous.open, max_tokens, count, timeout)
 
-    merge = _Merge(previous, proposed)
+    merge = _Merge(previous, proposed, messages)
     for turn, message in messages:
         said: Sequence[Pin] = merge.hear(message.content, turn) if message.role == "user" else ()
         merge.add(merge.extractor.read(turn, message, said))
@@ -56,13 +57,16 @@ async def summarise(
 class _Merge:
     """Follows the pins through the new turns, to learn which were stated and retired along the way."""
 
-    def __init__(self, previous: Summary, proposed: Proposals) -> None:
+    def __init__(self, previous: Summary, proposed: Proposals, messages: Turns) -> None:
         self._previous, self._proposed = previous, proposed
         self._inferred = tuple(pin for pin in previous.constraints if pin.kind == "inferred")
         self._sections: dict[str, dict[str, Item]] = {name: {} for name in SECTIONS}
         self.pins = tuple(pin for pin in previous.constraints if pin.kind != "inferred")
         self.retired: list[Pin] = []
-        self.extractor = Extractor(item for name in SECTIONS for item in getattr(previous, name))
+        self.extractor = Extractor(
+            (item for name in SECTIONS for item in getattr(previous, name)),
+            (message for _, message in messages),
+        )
         for name in SECTIONS:
             earlier = getattr(previous, name)
             self.add([(name, item) for item in earlier if name != "open" or item.text not in proposed.closed])
@@ -80,6 +84,11 @@ class _Merge:
                 self.add([("facts", item)])
         self.pins = tuple({pin.id: pin for pin in (*revision.apply(before), *later)}.values())
         self._infer(text, turn)
+        # A change is the pins' business, and its old value must not linger as a fact.
+        if len(revision.lifted) > len(revision.lapsed) and any(
+            pin.firm for pin in before if pin.id in revision.lifted
+        ):
+            return [new_pin("remark", each.text, turn) for each in statements(text)]
         return [pin for pin in revision.added if pin.kind != "criterion"]
 
     def _infer(self, text: str, turn: int) -> None:
