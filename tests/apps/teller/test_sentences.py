@@ -27,6 +27,12 @@ REQUESTS = """
 把三块五付给 alice 吧 | alice | 三块五
 幫我給王五轉一萬 | 王五 | 一萬
 能帮我给张三转500吗？ | 张三 | 500
+往张三的卡里再转500 | 张三 | 500
+嗯，给张三转账，金额500 | 张三 | 500
+转给张三，500 | 张三 | 500
+Send ¥200 over to Alice's account | Alice | ¥200
+pay Alice back 200 | Alice | 200
+send 200 to the last person I sent money to | the last person I sent money to | 200
 还给王五200 | 王五 | 200
 给尾号8842的李四转500 | 尾号8842的李四 | 500
 给李四（8842）转500 | 李四(8842) | 500
@@ -73,6 +79,7 @@ can I send Alice 200 | should I pay Alice 200? | what if I send Alice 200 | send
 send Alice 200 tomorrow | send 200 to Alice tomorrow | send 200 to Alice twice | send Alice 200 every month
 send 200 to Alice and Mom | send Alice 200 and Mom 300 | send 200 to Alice Mom | send Alice 200 emails
 send Alice 200 for 3 months | send Alice 200 note rent if she asks | give me 5 | pay attention | send Alice
+给张三转500，备注是什么 | 给张三发500条短信 | 往我的卡里转500 | send 200 to Alice to Mom
 Alice, send 200 | can you not send Alice 200 | send 200 from Alice | send Alice everything
 """
 

@@ -82,7 +82,7 @@ async def test_english_is_answered_in_english(chat):
 
 async def test_only_approval_pays(chat, bank):
     form = await chat.send("给王五五百块")
-    await chat.send("确认")
+    assert "请在表单上操作" in (await chat.send("确认")).text
     await chat.reject(form.id)
     await chat.approve(form.id)
     assert await spent(bank) == 0
@@ -108,6 +108,7 @@ async def test_two_people_of_one_name_are_asked_about(chat, bank, answer):
         (["给孙七转500", "给王五"], "王五", "500"),
         (["给张三转三五百", "四百多", "嗯", "450"], "张三", "450"),
         (["给张三转 20 500", "500"], "张三", "500"),
+        (["给张三转100块 50", "150"], "张三", "150"),
         (["send Alice half", "fifty yuan please"], "Alice", "50"),
         (["给李四转300", "不是第二个", "张三"], "张三", "300"),
         (["给李四转300", "给王五转80"], "王五", "80"),

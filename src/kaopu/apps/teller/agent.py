@@ -11,6 +11,7 @@ from kaopu.apps.teller.sandbox import SandboxBank
 from kaopu.apps.teller.sentences import read_lookup, read_request
 from kaopu.apps.teller.transfer import transfer
 from kaopu.apps.teller.wording import describe, history_line, money, phrase
+from kaopu.apps.teller.words import agrees, cancels
 from kaopu.runtime.agent import ModelChoice
 
 INSTRUCTIONS = """\
@@ -67,6 +68,10 @@ async def route_transfer(ctx: Context[Bank], text: str) -> Call | None:
     return Call("transfer", **{name: words for name, words in vars(request).items() if words is not None})
 
 
+def unmatched(ctx: Context[Bank], text: str) -> str:
+    return phrase("use_the_form" if agrees(text) or cancels(text) else "help", ctx.language)
+
+
 def teller(model: ModelChoice | Sequence[ModelChoice] | None = None) -> Agent:
     """The agent, to be run with any `Bank` as its `deps`. What its routes do not take goes to `model`."""
     return Agent(
@@ -75,7 +80,7 @@ def teller(model: ModelChoice | Sequence[ModelChoice] | None = None) -> Agent:
         instructions=INSTRUCTIONS,
         tools=[balance, payees, history, transfer],
         routes=[route_lookup, route_transfer],
-        unmatched=lambda ctx: phrase("help", ctx.language),
+        unmatched=unmatched,
     )
 
 

@@ -14,6 +14,7 @@ from kaopu.apps.teller.bank import Arrival, Payee
 from kaopu.apps.teller.words import TAIL, is_amount, means_last_payee, pattern, payees_called, plain, tidy
 
 MAX_LENGTH = 300
+_LONGEST_NAME = 50
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Request:
 
 _GAP = r"[,， ]*"
 _OPENING = pattern(
-    r"(?:(?:你好|您好|好的|那就|那|请你?|麻烦你?|帮我|帮忙|替我|我想要?|我要|我需要|现在|马上|立即|立刻|再|"
+    r"(?:(?:你好|您好|好的|嗯|那就|那|先|请你?|麻烦你?|帮我|帮忙|替我|我想要?|我要|我需要|现在|马上|立即|立刻|再|"
     r"(?:hi|hello|hey|ok|okay|please|now|just|kindly|help me|let's|go ahead and|"
     rf"i (?:want|need|would like|wish) to|i'd like to|i wanna)\b){_GAP})*"
 )
@@ -39,19 +40,20 @@ _CLOSING = pattern(
 # A question in form only. "Can I ...?" and 能给……吗 ask what is possible, and are not here.
 _POLITE = pattern(r"(?:能不能|能否|能|可不可以|可以)(帮我.+?)吗?\??|(?:can|could|would|will) you (.+?)\??")
 
-_PAY = r"(?:转账|汇款|付款|打款|支付|转|汇|付|打(?=.))(?:一下)?"
+_PAY = r"(?:转账|汇款|付款|打款|支付|转|汇|付|打(?=.))(?:一下|过去)?"
 _TO = r"(?:给|向|往)"
 _SEND = r"(?:send|transfer|pay|wire|remit)"
 _TRANSFER = r"(?:make|do|start) a (?:transfer|payment)"
 _SHAPES = [
     pattern(shape)
     for shape in (
-        rf"我?{_TO}_(?P<payee>.+?)_{_PAY}_(?P<amount>.*?)(?:过去)?",
+        rf"我?{_TO}_(?P<payee>.+?){_GAP}再?(?:{_PAY}|发(?=[0-9])){_GAP}(?:金额:?_)?(?P<amount>.*?)(?:过去)?",
         rf"我?{_PAY}_(?P<amount>.*?)_[给到]_(?P<payee>.+)",
         rf"把_(?P<amount>.+?)_{_PAY}给_(?P<payee>.+)",
         rf"(?:{_PAY}给?|还给|给)_(?P<both>.+)",
         rf"{_PAY}_(?P<amount>.*)",
-        rf"{_SEND} (?:(?P<amount>.+) )?to (?P<payee>.+)",
+        rf"{_SEND} (?:(?P<amount>.+?) )??(?:over |back )?to (?P<payee>(?![^ ]+ to ).+)",
+        r"give (?P<amount>.+) to (?P<payee>.+)",
         rf"{_TRANSFER}(?: of (?P<amount>.+))? to (?P<payee>.+)",
         rf"(?:{_TRANSFER}|{_SEND}) to (?P<payee>.+?) (?:of|for) (?P<amount>.+)",
         rf"(?:{_SEND}(?: to)?|give) (?P<both>.+)",
@@ -60,7 +62,8 @@ _SHAPES = [
     )
 ]
 _NO_AMOUNT = pattern(r"|一?[点些笔]?儿?钱|一?[个笔][账款]|一笔|(?:some )?(?:money|funds|cash)")
-_COUNTER = pattern(r"^(?:个|一?笔)_")
+_COUNTER = pattern(r"^(?:个|一?笔|[,，]|back |another )_")
+_THEIR_ACCOUNT = pattern(r"(?<=.)(?:的?(?:银行卡|卡|账户|账号)[里上]?|'s (?:bank )?account)$")
 _NO_PAYEE = pattern(r"[他她]|别人|him|her|them|someone|somebody")
 
 # A name that is not on file is asked about. These keep the rest of a sentence from passing for one.
@@ -89,12 +92,15 @@ _MEMO = pattern(
 )
 # Unquoted, a memo ends the sentence, so it must not swallow a second thought.
 _NOT_A_MEMO = pattern(
-    r"[不别吗呢转给]|如果|算了|取消|[明后]天|每"
-    r"|\b(?:if|when|unless|not|and|but|then|tomorrow|every|next|send|pay)\b"
+    r"[不别吗呢转给每等再]|如果|算了|取消|什么|[明后]天"
+    r"|\b(?:if|when|unless|after|not|and|but|then|later|tomorrow|every|next|send|pay)\b"
 )
 
 _SHOW = r"(?:查询|查看|查查|查|看看|看|显示|列出|告诉我)?(?:一下|下)?_(?:我的?)?"
-_ASK = r"(?:(?:what|who)(?:'s|s| is| are) |(?:show|tell|give)(?: me)? |check |list |see |view |know )?(?:my |the )?"
+_ASK = (
+    r"(?:(?:what|who)(?:'s|s| is| are) |(?:show|tell|give)(?: me)? |check |list |see |view |know )?"
+    r"(?:my |the )?"
+)
 _LOOKUPS = {
     "balance": pattern(
         rf"{_SHOW}(?:现在)?(?:账户|账上|银行卡|卡)?[里上的]?(?:余额(?:查询|是多少|还?有?多少钱?|还剩多少钱?)?"
@@ -179,7 +185,7 @@ def _readings(sentence: str, payees: Sequence[Payee]) -> Iterator[Request]:
         slots = match.groupdict("")
         both = slots.get("both")
         for payee, amount in _splits(both, payees) if both else [(slots.get("payee"), slots.get("amount"))]:
-            payee, amount = (payee or "").strip(), (amount or "").strip()
+            payee, amount = _THEIR_ACCOUNT.sub("", (payee or "").strip()), (amount or "").strip()
             if both and not amount and sentence.lower().startswith(("给", "give", "send", "打")):
                 continue  # 给张三 and "send Alice" need not be about money
             if not _NO_AMOUNT.fullmatch(amount):
@@ -195,7 +201,7 @@ def _readings(sentence: str, payees: Sequence[Payee]) -> Iterator[Request]:
 
 def _splits(words: str, payees: Sequence[Payee]) -> Iterator[tuple[str, str]]:
     """Where a name may end and an amount begin, with no word between them: 王五五百块."""
-    for at in range(1, len(words) + 1):
+    for at in range(1, min(len(words), _LONGEST_NAME) + 1):
         name, rest = words[:at], words[at:]
         if re.fullmatch(r"(?i)[a-z]{2}|[0-9]{2}", words[at - 1 : at + 1]) or name.isdigit():
             continue

@@ -60,6 +60,7 @@ _CANCEL = pattern(
     r"(?:[,， ]_(?:不转了|取消|谢谢))?"
     r"|(?:no,? )?(?:cancel(?: it| that| the transfer)?|never_mind|forget it|stop|no(?: thanks)?|quit)"
 )
+_AGREE = pattern(r"(?:确认|确定|同意|是的?|好的?|对|转)吧?|y|yes(?: please)?|ok(?:ay)?|confirm|approve|do it")
 
 
 def payees_called(words: str, payees: Sequence[Payee]) -> list[Payee]:
@@ -104,6 +105,10 @@ def place_chosen(words: str, count: int) -> int | None:
     return None
 
 
+def agrees(words: str) -> bool:
+    return bool(_AGREE.fullmatch(plain(tidy(words))))
+
+
 def cancels(words: str) -> bool:
     return bool(_CANCEL.fullmatch(plain(tidy(words))))
 
@@ -111,7 +116,7 @@ def cancels(words: str) -> bool:
 def amount_said(words: str) -> Amount:
     """`parse_amount`, less what a sentence about paying leaves in doubt."""
     amount = parse_amount(words)
-    if re.search(r"\d[ ，]\d", words):
+    if re.search(r"\d[ ，]\d|\S ?(?:[元块]|yuan) (?:and )?\d\d$", words):
         raise AmountError("These may be two amounts.", "ambiguous")
     if amount.unit == "分":
         raise AmountError("These may be points or minutes.")
