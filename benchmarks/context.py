@@ -96,11 +96,8 @@ class Bench:
             )
 
     async def wordings(self):
-        """Ten wordings to a chat of 500 turns, held in half of a 4k window."""
-        filler = {
-            True: [turn["text"] for turn in self.turns("sgd") if turn["role"] == "user"],
-            False: [turn["text"] for turn in self.turns("crosswoz_zh") if turn["role"] == "user"],
-        }
+        """Ten wordings to a chat of 500 turns of task dialogue, held in half of a 4k window."""
+        filler = [self.turns("sgd"), self.turns("crosswoz_zh")]
         every = rows(WORDINGS)
         for half in sorted({row["half"] for row in every}):
             cases = [row for row in every if row["half"] == half]
@@ -111,11 +108,11 @@ class Bench:
             results, chats = [], len(cases) // 10
             for seed in range(chats):
                 chance, group = random.Random(seed), cases[seed::chats]
-                source = filler[seed % 2 == 0]
-                start = chance.randrange(len(source) - 500)
-                texts = source[start : start + 500]
+                source = filler[seed % 2]
+                start = 2 * chance.randrange(len(source) // 2 - 500)
+                texts = [turn["text"] for turn in source[start : start + 1000]]
                 for place, row in zip(chance.sample(range(250), len(group)), group, strict=True):
-                    texts[place] = row["text"]
+                    texts[2 * place : 2 * place + 2] = row["text"], "OK."
                 prompt = await long_chat(texts)
                 results += [(row["value"] in prompt, row["text"]) for row in group]
             self.report(f"wordings ({half}), held after 500 turns", results)
@@ -141,9 +138,9 @@ class Bench:
 
 async def long_chat(texts):
     pins, summary, new = (), None, []
-    for turn, text in enumerate(texts, 1):
+    for turn, (text, reply) in enumerate(zip(texts[::2], texts[1::2], strict=True), 1):
         pins = revise(pins, text, turn).apply(pins)
-        new.append((turn, Message("user", text)))
+        new += [(turn, Message("user", text)), (turn, Message("assistant", reply))]
         if turn % 50 == 0:
             summary, new = await summarise(summary, new, pins, max_tokens=500), []
     return render_pins(pins, 1500).text + render_summary(summary, 500)

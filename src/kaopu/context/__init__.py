@@ -3,12 +3,14 @@
 from kaopu.context.compression import Compressed, compress
 from kaopu.context.pins import Revision, revise
 from kaopu.context.render import RenderedPins, render_pins, render_summary
+from kaopu.context.slots import ContextPolicy
 from kaopu.context.summariser import summarise
 from kaopu.context.tokens import clip, count_tokens, token_counter
 from kaopu.core.summary import Item, Pin, Summary
 
 __all__ = [
     "Compressed",
+    "ContextPolicy",
     "Item",
     "Pin",
     "RenderedPins",

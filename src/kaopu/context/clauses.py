@@ -10,6 +10,7 @@ from kaopu.context.cues import find, fold
 # A message longer than this is mostly material. Its middle counts only where it speaks as the user.
 LONG_MESSAGE = 2400
 _EDGE = 400
+_MOST_SPOKEN = 600
 # Text with no punctuation is cut at this length, which bounds the work of every later step.
 _LONGEST_SENTENCE = 600
 
@@ -21,10 +22,12 @@ _COLON = re.compile(r":(?![\d/])")
 _BULLET = re.compile(r"\s*(?:[-*•]\s|\d{1,2}(?:[.)]\s|[、）]))")
 _SENTENCE_END = re.compile(
     r"[。！？]+[”’」）]?|[!?]+[\"')]?(?![\w=])|[!?]+(?=[^\x00-\x7f])"
-    r"|(?<!\b[A-Za-z])(?<!\b[DM]r)(?<!\bMrs)(?<!\b[SM][ts])(?<!\bvs)\.[\"')]?(?=\s|$)|[\n\r\u2028\u2029]"
+    r"|(?<!\b[A-Za-z])(?<!\b[DM]r)(?<!\bMrs)(?<!\b[SM][ts])(?<!\bvs)"
+    r"\.[\"')]?(?=\s|$|[A-Z][a-z]+ )|[\n\r\u2028\u2029]"
 )
 _CLAUSE_END = re.compile(
-    r"[，；;]|,(?!\d{3})|(?<!\d),|—+| -+ (?!\d)|…+|(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])"
+    r"[，；;]|(?:,(?!\d{3})|(?<!\d),)(?! [A-Z]{2}\b)|—+(?![\d—])| -+ (?!\d)|…+"
+    r"|(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])"
     r"| (?=(?:but|because|since|now that|so that) )"
     r"| (?=and (?:I|we|my|no|nothing|never|don'?t|do not|keep|make|it|the \w+ (?:is|must|has|should)|please"
     r"|always|only|avoid|under|at (?:most|least))\b)"
@@ -50,7 +53,9 @@ def own_words(text: str) -> str:
             parts = parts[:first] + parts[last:]
             text = "\n".join(parts)
         if len(text) > LONG_MESSAGE:
-            text = "\n".join(_spoken(parts, len(text)))
+            spoken = list(_spoken(parts, len(text)))
+            del spoken[_MOST_SPOKEN // 2 : -_MOST_SPOKEN // 2]
+            text = "\n".join(spoken)
     return text
 
 

@@ -198,8 +198,8 @@ def _read(given: Any, index: int) -> Sequence[Message]:
     if role is None or not (role == "assistant" or "content" in data):
         raise InputError(f"Message {index} needs a content, and a role: system, user, assistant or tool.")
     content = data.get("content") or data.get("refusal") or ""
-    parts = content if isinstance(content, list | tuple) else [content]
-    calls = [*(data.get("tool_calls") or ()), *filter(None, [data.get("function_call")])]
+    parts: Sequence[Any] = content if isinstance(content, list | tuple) else [content]
+    calls: list[Any] = [*(data.get("tool_calls") or ()), *filter(None, [data.get("function_call")])]
     calls += [part for part in parts if _type(part) == "tool_use"]
     # Anthropic's format carries a tool's result in a user's message. It is not the user speaking.
     results = [

@@ -55,6 +55,8 @@ def patterns(name: str, folded: str) -> tuple[re.Pattern[str], ...]:
 
 
 def find(name: str, folded: str) -> re.Match[str] | None:
+    if folded.isascii():
+        return _compiled(name, "en").search(folded)
     for pattern in patterns(name, folded):
         if match := pattern.search(folded):
             return match

@@ -6,13 +6,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import islice, pairwise
 
 from kaopu.context.clauses import own_words, sentences
 from kaopu.context.cues import blank, find, fold, skip, source
 from kaopu.context.gist import terms
-from kaopu.context.statements import Label, bare, labelled
+from kaopu.context.statements import Label, bare, is_general, labelled
 from kaopu.context.tokens import clip, count_tokens
 from kaopu.context.values import Value, values
 from kaopu.core.messages import Message, Role
@@ -24,7 +25,9 @@ _MOST_COUNTED = 1000
 _MOST_PARSED = 200_000
 _MARKS = " .,;:!?。，；：！？、…~"
 # A capital inside a sentence, or letters mixed with digits: a name or an id.
-_NAME = re.compile(r"(?<=[^.!?] )(?!I\b)[A-Z]\w+|\b[A-Z]{2,}\b|\b[A-Za-z]+[-_]?\d\w*|[“「《]", re.ASCII)
+_NAME = re.compile(
+    r"(?<=[^.!?] )(?!I\b)[A-Z]\w+|^[A-Z]\w+\.?$|\b[A-Z]{2,}\b|\b[A-Za-z]+[-_]?\d\w*|[“「《]", re.ASCII
+)
 _SHARE: dict[Role, float] = {"user": 1.0, "tool": 0.6, "assistant": 0.2, "system": 0.5}
 
 
@@ -57,7 +60,7 @@ def trim(clause: str) -> str:
 
 
 def _phrases(clause: str) -> list[str]:
-    """A clause cut at the words that only connect. One that denies or supposes stays whole, to keep its sense."""
+    """A clause cut at the words that only connect. A denial or a condition stays whole."""
     folded = fold(clause)
     if denies(clause) or find("conditional", folded):
         return [clause.strip(_MARKS)]
@@ -122,17 +125,30 @@ class Extractor:
         self._said[role == "user"] |= content
         return Item(text, turn, role, round(boost * _SHARE[role] * gain / (count_tokens(text) + 3), 3))
 
+    def remark(self, text: str, turn: int) -> Iterator[tuple[str, Item]]:
+        """A user's statement, kept whole. A general one lasts: it may be a constraint that has no cue."""
+        folded = fold(text)
+        kept = text if denies(text) else trim(text)
+        if item := self.item(kept, turn, "user", sum(name in kept for name in _NAME.findall(text))):
+            if is_general(text):
+                signs = sum(bool(find(cue, folded)) for cue in ("negation", "situation", "adverse", "copula"))
+                doubts = sum(bool(find(cue, folded)) for cue in ("reply", "pleasantry", "talk"))
+                item = replace(item, lasting=round(0.6 + 0.1 * signs - 0.2 * doubts, 1))
+            yield _flagged(folded) or "facts", item
+
     def _user(self, turn: int, text: str, pinned: Sequence[Pin]) -> Iterator[tuple[str, Item]]:
         offer, answers, self._offer, self._asked = self._offer, self._asked, None, False
         if offer and find("turned_down", fold(text[:200]).strip()):
             yield "rejected", offer
         held = " ".join(pin.text for pin in pinned)
         own = own_words(text)
-        parts = [
-            part
-            for sentence in islice(sentences(own), _MOST_SENTENCES)
-            for part in _with_appositions(labelled(sentence))
-        ]
+        parts: list[tuple[Label, str]] = []
+        for sentence in islice(sentences(own), _MOST_SENTENCES):
+            read = labelled(sentence)
+            if all(kind == "none" for kind, _ in read) and is_general(sentence) and sentence not in held:
+                yield from self.remark(sentence, turn)
+            else:
+                parts += _with_appositions(read)
         section = "goal" if any(find("errand", bare(clause)) for _, clause in parts) else "facts"
         for kind, clause in parts:
             folded = fold(clause)
@@ -146,7 +162,7 @@ class Extractor:
                 continue
             for phrase in _phrases(clause):
                 names = sum(name in phrase for name in _NAME.findall(clause))
-                boost = 0.7 if kind == "question" else 1.3 if answers else 1.0
+                boost = 0.6 if kind == "question" else 1.3 if answers else 1.0
                 # A part of a question must not read as a statement.
                 asks = "?" if kind == "question" and section != "goal" else ""
                 if item := self.item(phrase + asks, turn, "user", names, boost):

@@ -53,7 +53,9 @@ class Gist:
     bound: int  # 1 for an upper bound, -1 for a lower one
     negative: bool
     opinion: bool  # it is for or against its subject, and does not merely mention it
+    wording: str  # the words that set the bound, or "headline" if it names the budget or deadline as such
     changes: bool
+    alters: bool  # it says so with a verb: "change", "move", 改成
     permits: bool
     releases: bool
     renounces: bool  # "I don't want X any more"
@@ -62,6 +64,7 @@ class Gist:
     this_once: bool
     conditional: bool
     assigns: bool
+    addresses: bool  # "call me …"
     former: tuple[tuple[str, ...], Values] | None  # X in "Y instead of X"
 
     @property
@@ -77,6 +80,9 @@ class Gist:
 
     def covers(self, old: Gist) -> bool:
         return _within(old.terms, self.context) and old.measures <= self.measures
+
+    def is_about(self, old: Gist) -> bool:
+        return _within(self.terms, old.terms)
 
     def touches(self, old: Gist) -> bool:
         return any(_within([term[-2:] if term[0] != " " else term], old.context) for term in self.terms)
@@ -117,7 +123,7 @@ class Gist:
     def reassigns(self, old: Gist) -> bool:
         """ "Change the font to Arial", after "use Times as the font"."""
         short = old.assigns and not old.values and 0 < len(old.terms) <= 3
-        return short and len(self.terms) > 1 and _within(self.terms[:1], old.terms)
+        return self.alters and short and len(self.terms) > 1 and _within(self.terms[:1], old.terms)
 
     def distance(self, old: Gist) -> float:
         """How far apart the two are in order of magnitude."""
@@ -144,29 +150,40 @@ def _core(text: str) -> str:
     return ",".join(kept) or bare(text)
 
 
+def _former(folded: str) -> str:
+    """The old choice, where a change names it: "Java instead of Python", "从 500 改到 800"."""
+    match = find("instead_of", folded)
+    if not match or not match.lastgroup:
+        return ""
+    old = match[match.lastgroup]
+    if match[0].startswith(("from", "从")):  # unless something is altered, this is a range or a route
+        return old if find("alter", folded) else ""
+    # 把预算改成 3 万 names its subject there, not an old value.
+    return old if values(old) or not values(folded.replace(old, "|", 1)) else ""
+
+
 @lru_cache(maxsize=8192)
 def gist(text: str, about: str = "") -> Gist:
     """Derived from a pin's words when needed, so that stored pins do not depend on these rules."""
     whole, core, topic = fold(text), _core(text), fold(about)
     former = None
-    if (match := find("instead_of", whole)) and match.lastgroup:
-        old = match[match.lastgroup]
-        rest = whole.replace(old, "|", 1)
-        # 把预算改成3万 names its subject, not an old value.
-        if (named := values(old)) or not values(rest):
-            if named or not match[0].startswith(("from", "从")):
-                former = (terms(old, named), _pairs(named))
-                whole, core = rest, core.replace(old, "|", 1)
-    if former and match and match[0].startswith(("from", "从")) and not find("change", fold(text)):
-        former, whole, core = None, fold(text), _core(text)  # a range
+    if replaced := _former(whole):
+        named = values(replaced)
+        former = (terms(replaced, named), _pairs(named))
+        whole, core = whole.replace(replaced, "|", 1), core.replace(replaced, "|", 1)
     found, inherited = values(whole), values(topic)
     pairs = _pairs(found) | _pairs(inherited)
     plain = blank("must", blank("stock", core))
     quantified = any(measure not in CHOICES for measure, _ in pairs)
-    bound = 0
-    if quantified:
-        bound = -1 if find("at_least", core) else 1 if find("at_most", core) or find("due", core) else 0
-    against = find("prohibition", plain) or find("rejection", plain) or find("dislike", plain)
+    lower = find("at_least", core) if quantified else None
+    limit = lower or (find("at_most", core) or find("due", core) if quantified else None)
+    bound = -1 if lower else 1 if limit else 0
+    against = (
+        find("prohibition", plain)
+        or find("rejection", plain)
+        or find("dislike", plain)
+        or find("adverse", plain)
+    )
     negative = bool(against or find("negation", plain)) and not bound and not former
     subject = terms(core, values(core)) + terms(topic, inherited)
     dated = {"day", "time"} & {measure for measure, _ in pairs}
@@ -181,6 +198,9 @@ def gist(text: str, about: str = "") -> Gist:
         bound=bound,
         negative=negative,
         opinion=bool(against or find("preference", plain) or find("requirement", core)),
+        wording="headline" if find("headline", whole) else limit[0] if limit else "",
+        alters=bool(find("alter", whole)),
+        addresses=bool(find("address", core)),
         changes=bool(former or find("change", whole)),
         permits=bool(find("permit", core)) and (not against or bool(find("unbothered", core))),
         releases=releases,

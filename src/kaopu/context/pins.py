@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from kaopu.context.cues import find, fold
 from kaopu.context.gist import Gist, gist, without
-from kaopu.context.statements import Statement, is_hollow, statements
+from kaopu.context.statements import Statement, bare, is_hollow, statements
 from kaopu.core.summary import Pin, PinKind
 
 # How many of the latest pins are held, for the kinds that are not firm.
@@ -21,6 +21,8 @@ HELD: dict[PinKind, int] = {"remark": 16, "criterion": 6}
 MOST_PER_MESSAGE = 200
 # Within this many turns, "make it Friday" is taken to be about the latest pin with a day in it.
 _NEAR = 8
+
+Held = list[tuple[Pin, Gist]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,9 @@ def revise(pins: Sequence[Pin], text: str, turn: int) -> Revision:
     """How a user's message changes the pins, which are given oldest first. Pure, and uses no model."""
     live = list(pins)
     if len(text) < 60 and find("take_back", fold(text).strip()):
-        return Revision(lifted=tuple(pin.id for pin in pins if pin.turn >= turn - 1 and not pin.about))
+        # A pin that replaced another stays: without it there would be no limit at all.
+        just_said = [pin for pin in pins if pin.turn >= turn - 1]
+        return Revision(lifted=tuple(pin.id for pin in just_said if not gist(pin.text, pin.about).changes))
     found = list(statements(text))
     if not found:
         return Revision()
@@ -74,9 +78,9 @@ def _take(live: list[Pin], statement: Statement, turn: int, corrects: bool) -> l
     if is_hollow(text) and not find("all_rules", fold(text)):
         return live
     new = gist(text)
-    kind: PinKind = "remark" if label in ("change", "question", "errand", "none") else label  # type: ignore[assignment]
+    kind: PinKind = "remark" if label == "change" else label
     if new.this_once:
-        return [*live, new_pin("remark", text, turn)]
+        return live if label == "change" and not new.values else [*live, new_pin("remark", text, turn)]
     if new.releases and find("all_rules", fold(text)):
         return [pin for pin in live if pin.kind == "condition"]
     held = [(pin, gist(pin.text, pin.about)) for pin in live]
@@ -103,44 +107,68 @@ def _take(live: list[Pin], statement: Statement, turn: int, corrects: bool) -> l
             live = [each for each in live if each is not pin]
     if label == "change" and (new.permits or new.releases):
         # An exception to a pin binds as long as the pin does.
-        if any(pin.firm and new.touches(old) for pin, old in held):
+        if any(pin.firm and (old.negative or new.releases) and new.touches(old) for pin, old in held):
             kind = "requirement"
         elif not new.is_news:
             return live
     elif label == "change" and not new.values:
         return live
+    if kind == "remark" and find("reply", bare(text)):
+        kind = "criterion"
     return [*live, new_pin(kind, text, turn)]
 
 
-def _replaced(held: list[tuple[Pin, Gist]], new: Gist, kind: PinKind, turn: int, corrects: bool) -> list[Pin]:
+def _replaced(held: Held, new: Gist, kind: PinKind, turn: int, corrects: bool) -> list[Pin]:
     """The pins to which `new` gives another value."""
-    if new.excludes or new.adds or (new.releases and not new.changes):
+    if (
+        new.excludes
+        or (new.adds and not new.permits)
+        or (new.releases and not (new.changes or (corrects and new.values)))
+    ):
         return []
-    changes = new.changes or corrects
     rivals = [(pin, old) for pin, old in held if not old.excludes and pin.kind != "condition"]
+    changes = new.changes or corrects
+    if new.adds:  # "Monday works too" moves a bound that was just set, and adds to anything else
+        rivals = [
+            (pin, old) for pin, old in rivals if (old.head or old.bound) and (corrects or _near(pin, turn))
+        ]
+        changes = True
     if kind == "criterion" or (kind == "remark" and not changes):
         rivals = [(pin, old) for pin, old in rivals if not pin.firm]
     if new.former and (named := [pin for pin, old in rivals if new.names_as_former(old)]):
         return named[-1:]
-    if new.changes and not new.values:
+    if new.addresses:
+        return [pin for pin, old in rivals if old.addresses and new.terms != old.terms]
+    if not new.values:
         return [pin for pin, old in rivals if new.reassigns(old)][-1:]
+
     rivals = [(pin, old) for pin, old in rivals if new.contradicts(old)]
-    same = [pin for pin, old in rivals if new.same_subject(old) and (new.terms or new.head or old.head)]
-    if same and (new.terms or new.head or not changes):
-        return same
-    if not changes:
-        return [pin for pin, old in rivals if new.same_subject(old)]
+    same = [(pin, old) for pin, old in rivals if new.same_subject(old)]
     if new.terms:
-        return [pin for pin, old in rivals if pin.turn < turn and new.same_topic(old)][-1:]
-    if near := [pin for pin, old in rivals if turn - pin.turn <= _NEAR and (old.head or not new.head)]:
+        related = [pin for pin, old in rivals if changes and pin.turn < turn and new.same_topic(old)]
+        return [pin for pin, _ in same] or related[-1:]
+    if same and new.wording == "headline":
+        return [pin for pin, _ in same]
+    if changes:
+        return _meant(rivals, new, turn, corrects or kind not in HELD)
+    return [pin for pin, old in same if _near(pin, turn) or (new.wording and new.wording == old.wording)]
+
+
+def _near(pin: Pin, turn: int) -> bool:
+    return turn - pin.turn <= _NEAR
+
+
+def _meant(rivals: Held, new: Gist, turn: int, deliberate: bool) -> list[Pin]:
+    """The pin that a change with no subject, such as "make it Friday", is about."""
+    if near := [pin for pin, old in rivals if _near(pin, turn) and (old.head or not new.head)]:
         return near[-1:]
     firm = [(pin, old) for pin, old in rivals if pin.firm]
-    if new.head:
+    if firm and new.wording == "headline":
         firm = [(pin, old) for pin, old in firm if old.head] or firm
-        return [min(reversed(firm), key=lambda rival: new.distance(rival[1]))[0]] if firm else []
-    # Long after, a bare "make it 4" is more likely about something that was never pinned.
-    meant = corrects or kind not in HELD or "money" in new.measures
-    return [firm[0][0]] if meant and len(firm) == 1 else []
+        return [min(reversed(firm), key=lambda rival: new.distance(rival[1]))[0]]
+    # Long after, a bare day or head count is more likely about something that was never pinned.
+    everyday = new.measures <= {"day", "time", "days", "people", "count", "number"}
+    return [firm[0][0]] if len(firm) == 1 and (deliberate or not everyday) else []
 
 
 def _about(pin: Pin, new: Gist) -> str:
@@ -153,7 +181,7 @@ def _about(pin: Pin, new: Gist) -> str:
     return without(words, measures=new.measures)[:300]
 
 
-def _lifted(held: list[tuple[Pin, Gist]], new: Gist) -> list[Pin]:
+def _lifted(held: Held, new: Gist) -> list[Pin]:
     named = [(pin, old) for pin, old in held if _lifts(new, old, pin)]
     if new.releases and len(named) > 1:  # "forget the budget" means the budget, not also the hotel's
         named = [(pin, old) for pin, old in named if new.same_subject(old)]
@@ -161,13 +189,18 @@ def _lifted(held: list[tuple[Pin, Gist]], new: Gist) -> list[Pin]:
 
 
 def _lifts(new: Gist, old: Gist, pin: Pin) -> bool:
+    if not new.names(old):
+        return False
+    listed = _remainder(pin, new) is not None
+    if not (listed or new.is_about(old)):  # it is only mentioned, in a reason perhaps
+        return False
     barred = old.negative or pin.kind == "condition"
     if new.releases and not (new.renounces and barred):
-        return new.names(old)
+        return True
     if new.permits:
-        return barred and new.names(old) and (new.is_news or new.covers(old))
+        return barred and (new.is_news or listed or new.covers(old))
     flipped = new.negative != old.negative and pin.kind not in ("condition", "limit", "deadline")
-    return flipped and new.opinion and new.names(old) and (new.covers(old) or new.is_news)
+    return flipped and (new.opinion or new.changes) and (listed or new.covers(old))
 
 
 def _remainder(pin: Pin, new: Gist) -> Pin | None:

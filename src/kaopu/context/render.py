@@ -28,8 +28,12 @@ HEADINGS = {
     "open": "Open:",
     "risks": "Risks:",
 }
-# An item's weight halves over this many turns.
-_AGE = 200
+# After how many turns, past the first few, an item's weight is down to half.
+_HALF_LIFE = {"goal": 20, "facts": 20, "rejected": 100, "conclusions": 60, "open": 60, "risks": 60}
+_ASKED = 2
+_FRESH = 10
+# In a shorter chat than this, nothing is old enough for its lasting worth to count in full.
+_LONG_CHAT = 40
 _ORDER = get_args(PinKind)
 T = TypeVar("T")
 
@@ -109,7 +113,7 @@ def _choose(
 
 
 def render_pins(pins: Sequence[Pin], max_tokens: int, count: Count = count_tokens) -> RenderedPins:
-    """The pins in the order they were said. Short of room, health and prohibitions go in before preferences."""
+    """The pins in the order they were said. Short of room, an allergy or a ban comes before a taste."""
     text = _pins_text(pins)
     if count(text) <= max_tokens:
         return RenderedPins(text, ())
@@ -134,7 +138,14 @@ def fit(summary: Summary, max_tokens: int, count: Count = count_tokens) -> Summa
         return summary
     entries: list[tuple[str, Item]] = [(name, item) for name in SECTIONS for item in getattr(summary, name)]
     now = max((item.turn for _, item in entries), default=0)
-    entries.sort(key=lambda entry: -entry[1].weight / (1 + (now - entry[1].turn) / _AGE))
+
+    def worth(entry: tuple[str, Item]) -> float:
+        section, item = entry
+        half_life = _ASKED if item.text.endswith("?") else _HALF_LIFE[section]
+        faded = item.weight / (1 + max(0, now - item.turn - _FRESH) / half_life)
+        return max(faded, item.lasting * min(1, now / _LONG_CHAT))
+
+    entries.sort(key=worth, reverse=True)
 
     def keeping(chosen: list[tuple[str, Item]]) -> Summary:
         kept = set(chosen)

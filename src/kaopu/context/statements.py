@@ -12,8 +12,8 @@ from kaopu.context.values import values
 from kaopu.core.summary import PinKind
 
 # "change" is a clause that matters only if it bears on an earlier pin.
-Label = PinKind | Literal["change", "question", "errand", "none"]
-_NOT_STATED = ("question", "errand", "none")
+Stated = PinKind | Literal["change"]
+Label = Stated | Literal["question", "errand", "none"]
 _MARKS = " .,;:!?。…—-~\"')”"
 _LONGEST_STATEMENT = 500
 
@@ -22,7 +22,7 @@ _LONGEST_STATEMENT = 500
 class Statement:
     """A clause that states something, with the clauses around it that complete it."""
 
-    label: Label
+    label: Stated
     text: str
 
 
@@ -74,7 +74,12 @@ def _stated(clause: str) -> Label:
     kind: PinKind
     for kind in ("prohibition", "rejection", "requirement", "preference"):
         if find(kind, plain):
-            return "remark" if passing or find("trouble", plain) else kind
+            past = passing and not find("authority", plain)
+            return "remark" if past or find("trouble", plain) else kind
+    if find("adverse", plain):
+        return "remark" if passing or find("trouble", plain) else "rejection"
+    if measures & {"day", "time"} and find("engaged", plain) and not passing:
+        return "limit"
     if find("standing", plain) and not find("reminiscing", plain):
         return "requirement"
     if find("change", clause) or find("permit", clause) or find("release", clause):
@@ -89,7 +94,20 @@ def _stated(clause: str) -> Label:
         or ("money" in measures and not find("act", plain))
     ):
         return "remark"
-    return "criterion" if find("wish", clause) else "none"
+    return "remark" if find("wish", clause) else "none"
+
+
+def is_general(sentence: str) -> bool:
+    """Whether a sentence tells how things are, rather than replying, asking or telling of the past."""
+    folded = fold(sentence).strip(_MARKS)
+    clause = bare(sentence)
+    if len(clause.split()) < 3 and "," not in folded and (clause.isascii() or len(clause) < 4):
+        return False
+    first = fold(next((part for part in clauses(sentence) if bare(part)), sentence))
+    replies = find("reply", clause) or find("pleasantry", first) or find("turned_down", folded)
+    return not (
+        replies or find("errand", clause) or (find("passing", clause) and not find("adverse", clause))
+    )
 
 
 def labelled(sentence: str) -> list[tuple[Label, str]]:
@@ -109,7 +127,15 @@ def labelled(sentence: str) -> list[tuple[Label, str]]:
             kind = "question"
         asking = asking or kind == "question" or (in_question and bool(find("question", clause)))
         found.append((kind, part))
+    if last and len(bares[last].split()) < 4 and _joins_up(found):
+        # "Five hundred, tops": the cue and its value are in different clauses.
+        kind = label(bare(sentence).replace(",", " "))
+        return [(kind, sentence)] if kind in ("limit", "deadline") else found
     return found
+
+
+def _joins_up(found: list[tuple[Label, str]]) -> bool:
+    return len(found) == 2 and all(kind in ("none", "remark") for kind, _ in found)
 
 
 def statements(text: str) -> Iterator[Statement]:
@@ -150,16 +176,16 @@ def _grouped(parts: list[tuple[Label, str]]) -> list[Statement]:
     """A clause that states nothing joins its neighbour: it is a topic, a reason or the rest of a list."""
     found: list[Statement] = []
     lead, joinable = "", False
+    supposed: Stated | None = None
     for kind, part in parts:
-        if kind in ("question", "errand"):
+        if kind == "question" or kind == "errand":
             lead, joinable = "", False
         elif kind == "none" or find("supposing", bare(part)):
             if joinable:
                 found[-1].text += part
-            elif kind != "none" and part is parts[-1][1]:
-                found.append(Statement(kind, lead + part))
             elif lead or bare(part):
                 lead += part
+                supposed = supposed if kind == "none" else kind
         elif joinable and _completes(found[-1], kind, part):
             found[-1].text += part
             if found[-1].label in ("remark", "change") and kind != "remark":
@@ -167,8 +193,8 @@ def _grouped(parts: list[tuple[Label, str]]) -> list[Statement]:
         else:
             found.append(Statement(kind, lead + part))
             lead, joinable = "", True
-    if lead and not found and (kind := next((k for k, _ in parts if k not in _NOT_STATED), "none")) != "none":
-        found.append(Statement(kind, lead))
+    if lead and supposed:  # the only cue was in the "if"
+        found.append(Statement(supposed, lead))
     for each in found:
         each.text = each.text.strip()
     return found

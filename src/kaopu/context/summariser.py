@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from kaopu.context.extract import Extractor, trim, units
+from kaopu.context.extract import Extractor, units
 from kaopu.context.pins import new_pin, revise
 from kaopu.context.proposals import Proposals, Turns, propose
 from kaopu.context.render import fit
@@ -48,6 +48,8 @@ async def summarise(
         merge.add(merge.extractor.read(turn, message, said))
         await asyncio.sleep(0)  # this runs beside live chats, and must not hold them up
 
+    if pins is not None:  # a remark may have grown old in the turns after these
+        merge.note([pin for pin in merge.pins if pin not in pins])
     if covers is None:
         covers = max((previous.covers, *(turn for turn, _ in messages)))
     summary = replace(merge.summary(), covers=covers, fallback=proposed.fallback)
@@ -77,19 +79,21 @@ class _Merge:
         later = tuple(pin for pin in self.pins if pin.turn >= turn and pin in self._previous.constraints)
         before = [pin for pin in self.pins if pin not in later] if later else self.pins
         revision = revise(before, text, turn)
-        for pin in before if revision.lifted else ():
-            if pin.id not in revision.lapsed:
-                self.retired += [pin] if pin.id in revision.lifted else []
-            elif pin.kind == "remark" and (item := self.extractor.item(trim(pin.text), pin.turn, "user")):
-                self.add([("facts", item)])
+        retired = [pin for pin in before if pin.id in revision.lifted and pin.id not in revision.lapsed]
+        self.retired += retired
+        self.note([pin for pin in before if pin.id in revision.lapsed])
         self.pins = tuple({pin.id: pin for pin in (*revision.apply(before), *later)}.values())
         self._infer(text, turn)
         # A change is the pins' business, and its old value must not linger as a fact.
-        if len(revision.lifted) > len(revision.lapsed) and any(
-            pin.firm for pin in before if pin.id in revision.lifted
-        ):
+        if any(pin.firm for pin in retired):
             return [new_pin("remark", each.text, turn) for each in statements(text)]
         return [pin for pin in revision.added if pin.kind != "criterion"]
+
+    def note(self, lapsed: list[Pin]) -> None:
+        """Remarks that are no longer pinned become facts. A criterion became one when it was said."""
+        for pin in lapsed:
+            if pin.kind == "remark":
+                self.add(list(self.extractor.remark(pin.text, pin.turn)))
 
     def _infer(self, text: str, turn: int) -> None:
         if self._inferred:
@@ -114,7 +118,9 @@ class _Merge:
             if section == "rejected":
                 self._sections["facts"].pop(item.text, None)
             if section == "goal" and not self._sections["goal"] and not self._previous.goal:
-                item = replace(item, weight=item.weight + 0.3)  # the first request is what the chat is for
+                item = replace(
+                    item, weight=item.weight + 0.3, lasting=1.0
+                )  # the first request is what the chat is for
             held = self._sections[section].get(item.text)
             if not held or held.weight < item.weight:
                 self._sections[section][item.text] = item

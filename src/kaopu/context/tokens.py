@@ -44,46 +44,21 @@ _SHAPE = _table(
     }
 )
 _CONTINUATION = bytes(range(0x80, 0xC0))
-# Clusters that English seldom has mark hashes, base64 and other languages, which split into short tokens.
-_SPELLING = _table({"c": b"bcdfgmpwBCDFGMPW", "z": b"jkqvxzJKQVXZ"})
+# Long runs of consonants, and letters rare in English, mark base64 and the like, which split finely.
+_SPELLING = _table({"c": b"bcdfghklmnprstvwxBCDFGHKLMNPRSTVWX", "z": b"jqzJQZ"})
 
 # Tokens for each occurrence: a least-squares fit to the greatest of the Qwen, DeepSeek and o200k counts.
 # None is negative, so a longer text never counts less than its beginning.
 _ASCII_COSTS = {
-    b"a": 0.03,
-    b"A": 0.21,
-    b"0": 1.31,
-    b".": 0.3,
-    b"n": 0.55,
-    b"?": 1.0,
-    b"  ": 0.08,
-    b" a": 0.83,
-    b" A": 0.78,
-    b" 0": 0.33,
-    b" .": 0.82,
-    b".a": 0.24,
-    b".A": 1.61,
-    b"a.": 0.81,
-    b"aA": 0.6,
-    b"a" * 8: 0.17,
-    b"a" * 16: 2.5,
-}
-_COSTS = {
-    **_ASCII_COSTS,
-    b"l": 1.29,
-    b"g": 1.06,
-    b"c": 0.5,
-    b"r": 0.56,
-    b"i": 1.1,
-    b"v": 1.12,
-    b"s": 1.2,
-    b"j": 0.7,
-    b"h": 0.78,
-    b"k": 0.8,
-    b"f": 0.45,
-    b"e": 2.22,
-}
-_SPELLING_COSTS = {b"cc": 0.93, b"z": 0.82, b"zc": 3.24}
+    b"a": 0.03, b"A": 0.27, b"0": 1.27, b".": 0.3, b"n": 0.67, b"?": 1.0, b"  ": 0.08,
+    b" a": 1.02, b" A": 0.74, b" 0": 0.55, b" .": 0.8, b".a": 0.31, b".A": 1.69, b"a.": 0.82,
+    b"aA": 0.72, b"0a": 0.52, b"a" * 16: 1.96,
+}  # fmt: skip
+_COSTS = _ASCII_COSTS | {
+    b"l": 1.34, b"g": 1.09, b"c": 0.5, b"r": 0.56, b"i": 1.1, b"v": 1.15, b"s": 1.2,
+    b"j": 0.7, b"h": 0.79, b"k": 0.8, b"f": 0.56, b"e": 2.25,
+}  # fmt: skip
+_SPELLING_COSTS = {b"cccc": 1.32, b"ccccc": 4.3, b"z": 1.19}
 _UNCOMMON_HAN = 0.9
 _FIRST_WORD = 0.5
 

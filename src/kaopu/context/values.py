@@ -24,7 +24,7 @@ _DIGITS: dict[str, float] = {
 _SCALES = {"十": 10, "dozen": 12, "百": 100, "hundred": 100, "千": 1e3, "k": 1e3, "thousand": 1e3}
 _SCALES |= {"grand": 1e3, "万": 1e4, "w": 1e4, "million": 1e6, "亿": 1e8}
 _UNITS = {
-    "money": r"块钱?|[美欧日港]?元|美金|刀|人民币|(?:dollars?|bucks?|euros?|pounds?|quid|yuan|rmb|usd|eur|cny)\b",
+    "money": r"块钱?|[美欧日港]?元|美金|刀|人民币|(?:dollars?|bucks?|euros?|pounds?|quid|yuan|rmb|usd|eur)\b",
     "people": r"[个口]?人|位|(?:people|persons?|guests?|adults?|of us)\b",
     "days": r"天|晚|个?(?:星期|礼拜|月)|周|年|(?:days?|nights?|weeks?|months?|years?)\b",
     "minutes": r"个?小时|个钟头|分钟|秒|(?:hours?|hrs?|minutes?|mins?|seconds?|ms)\b",

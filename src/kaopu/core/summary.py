@@ -50,12 +50,16 @@ class Pin:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A line of a summary, who said it and in which turn. The least `weight` is left out first."""
+    """A line of a summary, who said it and in which turn.
+
+    Short of room, the least `weight` goes first. As the chat moves on, the weight fades towards `lasting`.
+    """
 
     text: str
     turn: int
     role: Role = "user"
     weight: float = 1.0
+    lasting: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
