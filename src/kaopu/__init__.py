@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from kaopu.core.phrases import Phrases
     from kaopu.core.stream import Calling, Delta, Retracted
     from kaopu.models import Model
-    from kaopu.runtime.agent import Agent
+    from kaopu.runtime.agent import Agent, Orchestrator
     from kaopu.runtime.chat import Chat
     from kaopu.runtime.runtime import Runtime
     from kaopu.tools import Call, Context, Flow, effect, tool, workflow
@@ -41,7 +41,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent", "Answer", "Call", "Calling", "Chat", "ConfigError", "Confirm", "Context", "Delta", "Failed",
     "Fault", "Field", "Flow", "Image", "InputError", "KaopuError", "Kind", "Model", "NeedsReview", "NotFound",
-    "NotOwner", "Outcome", "Pending", "Phrases", "Question", "Refused", "Retracted", "Runtime", "Status",
+    "NotOwner", "Orchestrator",
+    "Outcome", "Pending", "Phrases", "Question", "Refused", "Retracted", "Runtime", "Status",
     "StoreError", "Unsettled", "effect", "tool", "workflow",
 ]  # fmt: skip
 

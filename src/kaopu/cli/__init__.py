@@ -1,0 +1,28 @@
+"""The `kaopu` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from kaopu.cli import chat, replay
+from kaopu.core.errors import KaopuError
+from kaopu.core.secrets import redact
+
+app = typer.Typer(
+    help="Run, inspect and test dependable agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(chat.chat)
+app.command()(replay.replay)
+
+
+def main() -> None:
+    try:
+        app()
+    except KaopuError as error:
+        sys.exit(f"kaopu: {redact(str(error))}")

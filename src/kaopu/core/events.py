@@ -12,8 +12,12 @@ import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, dataclass_transform
 
+from kaopu.core.evidence import Evidence
+from kaopu.core.memory import Memory
 from kaopu.core.messages import Image, Reasoning, ToolCall, Usage
 from kaopu.core.outcomes import Answer, Confirm, Failed, Field, Question, Status, Unsettled
+from kaopu.core.summary import Pin, Summary
+from kaopu.core.task import StagePlan
 
 FORMAT = 1
 EVENTS: dict[str, type[Event]] = {}
@@ -212,6 +216,36 @@ class MessageRead(Event):
     answers: str = ""
     calls: tuple[ToolCall, ...] = ()
     reply: str | None = None
+    by_rule: bool = False  # a route gave the calls or the reply
+    declined: str = ""  # why no model may see this message
+    pinned: tuple[Pin, ...] = ()
+    lifted: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()  # the agent's tools that this user may not use
+    evidence: Evidence | None = None
+    memories: tuple[Memory, ...] = ()
+    degraded: tuple[tuple[str, str], ...] = ()  # each stage that failed and was done without
+
+
+class SkillsShown(Event):
+    """`choice` has the scores and reasons. `text` is for the model: the `cards` that it has not yet seen."""
+
+    frame: str
+    choice: dict[str, Any]
+    cards: tuple[str, ...] = ()
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What went into a prompt: the tokens in each slot, and what was left out and why."""
+
+    window: int
+    slots: dict[str, int]
+    setup: str  # a fingerprint of the instructions, the tools and the output's schema
+    start: int = 0  # the first entry of the history that is shown
+    left_out: tuple[tuple[str, str], ...] = ()
+    dropped: tuple[str, ...] = ()  # constraints for which there was no room
+    summarise_to: int = 0
 
 
 class ModelReplied(Event):
@@ -227,6 +261,29 @@ class ModelReplied(Event):
     usage: Usage = Usage()
     output: Any = None
     problem: str = ""
+    layout: Layout | None = None
+    caveats: tuple[str, ...] = ()  # what code adds for the user, such as sources that disagree
+
+
+class SummaryMade(Event):
+    """With no `summary`, the pass failed, and nothing changes."""
+
+    summary: Summary | None = None
+
+
+class PlanAdopted(Event):
+    """The stages still to do. `cause` is "declared", "proposed", or what allowed a replan."""
+
+    frame: str
+    stages: tuple[StagePlan, ...]
+    cause: str
+    reason: str = ""
+
+
+class StageFinished(Event):
+    frame: str
+    stage: str
+    summary: str
 
 
 class ModelFailed(Event):

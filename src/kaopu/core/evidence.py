@@ -25,6 +25,7 @@ class Statement:
     """One document's words for a value. `document` is its index among those compared; `at` is ISO 8601."""
 
     document: int
+    value: str
     quote: str
     source: str | None = None
     authority: Authority = Authority.UNKNOWN

@@ -7,13 +7,43 @@ result of the reply's second call. `"2"` is the whole result, and `"2.items.0"` 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from kaopu.core.errors import InputError
-from kaopu.core.values import loads
+from kaopu.core.messages import ToolCall
+from kaopu.core.values import as_text, loads
 
 KEY = "$result"
 MAX_CALLS = 1000
+BARRIERS = ("set_plan", "finish_stage")
+USE_SKILL = "use_skill"
+
+
+def unwrap(call: ToolCall) -> tuple[str, str]:
+    """The name and arguments of the tool that a call is for.
+
+    Skills' tools are called through `use_skill`, so that the list of tools, which heads the prompt, never changes.
+    """
+    if call.name == USE_SKILL:
+        with suppress(InputError):
+            match loads(call.arguments):
+                case {"name": str(name), **rest} if rest.keys() <= {"arguments"}:
+                    return name, as_text(rest.get("arguments") or {})
+    return call.name, call.arguments
+
+
+def dependencies(calls: Sequence[ToolCall]) -> list[set[int]]:
+    """The positions that each call waits for. A change of plan divides the calls before it from those after."""
+    needs, barrier = [], 0
+    for number, call in enumerate(calls, 1):
+        needs.append({position for position, _ in references(unwrap(call)[1])})
+        if call.name in BARRIERS:
+            needs[-1].update(range(max(barrier, 1), number))
+            barrier = number
+        elif barrier:
+            needs[-1].add(barrier)
+    return needs
 
 
 def references(arguments: str) -> list[tuple[int, list[str]]]:

@@ -75,7 +75,7 @@ def _results(frame: Frame) -> list[Message]:
 
 
 def _result(call: Call, call_id: str | None) -> Message:
-    return Message("tool", describe(call), call_id=call_id, source=call.name)
+    return Message("tool", describe(call), call_id=call_id, source=call.name, at=call.ended_at)
 
 
 def describe(call: Call) -> str:

@@ -47,7 +47,8 @@ class Message:
     call_id: str | None = None
     images: tuple[Image, ...] = ()
     reasoning: Reasoning | None = None
-    source: str = ""  # the tool that a result came from
+    source: str = ""  # the tool that a result came from,
+    at: float = 0  # and when
     # A message is sent again at every step, so its wire form and token count are kept with it.
     memo: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 

@@ -7,6 +7,8 @@ frame of its own, so their calls are journaled, confirmed and budgeted like any 
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -22,6 +24,8 @@ from kaopu.core.events import (
 from kaopu.core.messages import Message
 from kaopu.core.outcomes import Confirm, EffectRecord, Outcome, Question, Status
 from kaopu.core.phrases import Language
+from kaopu.core.summary import Pin, Summary
+from kaopu.core.task import Task
 
 # An effect fails freely until it is SUBMITTED. From there it moves only on a definite report, so one
 # whose call ended without one stays SUBMITTED: unsettled, never failed.
@@ -109,6 +113,7 @@ class Call:
     effects: int = 0  # more than one only if the effect returned a question
     child: Frame | None = None
     done: bool = False
+    ended_at: float = 0
     result: Any = None
     text: str | None = None
     fault: str = ""
@@ -123,6 +128,9 @@ class Frame:
     parent: Call | None = field(default=None, repr=False)
     workflow: bool = False
     read: MessageRead | None = None
+    request: int = 0  # where in the history it is
+    task: Task = field(default_factory=Task, repr=False)
+    dropped: tuple[str, ...] = ()  # constraints that its latest prompt had no room for
     routed: bool = False
     batches: list[list[Call]] = field(default_factory=list)
     undos: list[Call] = field(default_factory=list)
@@ -137,6 +145,9 @@ class Frame:
     seen: set[int] = field(default_factory=set, repr=False)
     stale: int = 0
     warned: bool = False
+    scratch: dict[object, Any] = field(
+        default_factory=dict, repr=False
+    )  # the shell's caches; never read here
 
     @property
     def calls(self) -> list[Call]:
@@ -183,7 +194,7 @@ class Turn:
 
 @dataclass(eq=False, slots=True)
 class ChatState:
-    """What `chat.state()` returns. `history`, `outcome`, `waiting` and `effects` are for callers."""
+    """For callers: `history`, `outcome`, `waiting`, `effects`, `pins`, `summary`, `task`."""
 
     head: int = 0
     language: Language = "en"
@@ -204,6 +215,21 @@ class ChatState:
     inputs: dict[str, int] = field(default_factory=dict, repr=False)  # the turn that answers each input
     outcomes: dict[int, Outcome] = field(default_factory=dict, repr=False)
     steps: int = 0
+
+    pins: tuple[Pin, ...] = ()
+    lifts: int = 0  # how often a pin has been lifted
+    summary: Summary = field(default_factory=Summary, repr=False)
+    summarise_to: int = 0
+    starts: list[tuple[int, int]] = field(
+        default_factory=list, repr=False
+    )  # each turn's index in the history
+    task: Task = field(default_factory=Task, repr=False)
+    cards: dict[str, int] = field(default_factory=dict, repr=False)  # where each skill was last shown
+    in_play: tuple[str, ...] = ()
+
+    def turn_at(self, index: int) -> int:
+        """The turn in which an entry of the history was written."""
+        return self.starts[max(0, bisect_right(self.starts, (index, math.inf)) - 1)][1]
 
     @property
     def effects(self) -> list[EffectRecord]:

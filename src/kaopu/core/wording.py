@@ -40,9 +40,10 @@ def conclude(turn: Turn) -> TurnPaused | TurnEnded:
         text = say(_FAILURES.get(reason, "failed"), turn.language, reason=reason)
         return TurnEnded(turn.number, Failed(_join(*lines, text), reason=reason, detail=detail))
     words = closing_words(turn.frame)
+    caveats = [*(turn.frame.reply.caveats if turn.frame.reply else ()), _dropped(turn)]
     if turn.steps and any(_went_wrong(effect) for effect in turn.effects):
-        return TurnEnded(turn.number, Answer(_join(*lines), withheld=words))
-    return TurnEnded(turn.number, Answer(_join(*lines, words) or say("finished", turn.language)))
+        return TurnEnded(turn.number, Answer(_join(*lines, *caveats), withheld=words))
+    return TurnEnded(turn.number, Answer(_join(*lines, words, *caveats) or say("finished", turn.language)))
 
 
 def failure_of(frame: Frame) -> tuple[str, str] | None:
@@ -105,6 +106,12 @@ def _receipt(effect: Effect, turn: Turn) -> str:
         if call.error
         else say("not_done", language, action=named)
     )
+
+
+def _dropped(turn: Turn) -> str:
+    dropped = turn.frame.dropped
+    listed = "; ".join(dropped[:20]) + ("; …" if len(dropped) > 20 else "")
+    return say("dropped", turn.language, count=len(dropped), listed=listed) if dropped else ""
 
 
 def _went_wrong(effect: Effect) -> bool:

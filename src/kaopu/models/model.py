@@ -110,6 +110,11 @@ class Model:
         known = [size for size in (self._window, self._served.window) if size]
         return min(known) if known else self._usual_window
 
+    @property
+    def takes_tools(self) -> bool:
+        """False once the server has said that its chat template has no place for tools."""
+        return self._served.takes_tools
+
     def __repr__(self) -> str:
         return f"Model({self._name!r}, base_url={redact(self._endpoint.address)!r})"
 

@@ -12,13 +12,14 @@ from kaopu.core import events as ev
 from kaopu.core.errors import InputError, NotFound
 from kaopu.core.fold import fold
 from kaopu.core.messages import Image
-from kaopu.core.outcomes import Answer, Outcome
+from kaopu.core.outcomes import Answer, Confirm, Outcome, Question
 from kaopu.core.state import ChatState, Effect
 from kaopu.core.stream import Progress
 from kaopu.core.values import MAX_MESSAGE_BYTES, check_name, clean, digest, dumps, plain
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.drivers import Drivers
-from kaopu.runtime.replay import Difference, Replay, verify
+from kaopu.runtime.replay import Step, replay
+from kaopu.runtime.verify import Difference, verify
 from kaopu.store.journal import Address
 
 MAX_IMAGE_BYTES = 30_000_000
@@ -91,6 +92,10 @@ class Chat:
         """
         return await self._drivers.offer(self._address, ev.CancelRequested(f"cancel:{secrets.token_hex(8)}"))
 
+    async def waiting(self) -> list[Confirm | Question]:
+        """The forms and questions that the user can still answer, oldest first."""
+        return (await self._drivers.current(self._address)).waiting
+
     async def state(self) -> ChatState:
         """The fold of the journal as it is now."""
         return fold(await self.journal())
@@ -99,9 +104,9 @@ class Chat:
         """Every event of the chat, in order."""
         return (await self._drivers.services.journal.read(self._address))[1]
 
-    async def replay(self) -> Replay:
+    async def replay(self) -> list[Step]:
         """The chat's steps, from the journal alone: no model and no tool is called."""
-        return Replay(await self.journal())
+        return replay(await self.journal())
 
     async def verify(self) -> Difference | None:
         """The first point at which today's agent would not do what was recorded, if there is one."""

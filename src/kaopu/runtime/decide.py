@@ -16,7 +16,7 @@ from kaopu.core.state import Call, ChatState, Effect, Frame, Turn
 from kaopu.core.wording import closing_words, conclude, failure_of
 from kaopu.runtime import effect_rules
 from kaopu.runtime.agent import Agent, AgentTool
-from kaopu.runtime.steps import Action, Do, Step, View
+from kaopu.runtime.steps import Action, Chore, Do, Step, View
 from kaopu.tools import EffectTool, Tool, Workflow
 
 MAX_STARTS = 5  # of one call: more means that the call itself is what kills the process
@@ -32,26 +32,26 @@ def decide(view: View) -> list[Step]:
     if turn := state.active:
         steps = list(_wind_down(turn) if turn.stop else _advance(view, turn))
         busy = not turn.stop and any(action.turn == turn.number for action in view.running.values())
-        return steps if steps or busy else [conclude(turn)]
-    return [ev.TurnStarted(state.queue[0].number)] if state.queue else []
+        return (steps or _chores(view)) if steps or busy else [conclude(turn)]
+    return [ev.TurnStarted(state.queue[0].number)] if state.queue else _chores(view)
 
 
 def next_due(view: View) -> float | None:
     """When `decide` will have more to do even if nothing happens."""
     times = [effect_rules.due(view, effect) for effect in view.state.submitted.values()]
     if turn := view.state.active:
-        times.append(_deadline(view.agent, turn))
+        times.append(view.agent.limits.deadline(turn))
     return min((time for time in times if time is not None), default=None)
 
 
 def is_wanted(state: ChatState, action: Action) -> bool:
     """A stopped turn's work is abandoned, but a call that may be moving money is heard out."""
     turn = state.turns.get(action.turn)
-    return action.do in (Do.SEND, Do.LOOK_UP) or bool(turn and not turn.stop)
+    return action.do in (Do.SEND, Do.LOOK_UP) or isinstance(action.on, Chore) or bool(turn and not turn.stop)
 
 
 def _advance(view: View, turn: Turn) -> Iterator[Step]:
-    deadline = _deadline(view.agent, turn)
+    deadline = view.agent.limits.deadline(turn)
     if deadline is not None and view.now >= deadline and not (turn.frame.reply or turn.frame.failure):
         yield ev.TurnStopped(turn.number, "max_seconds")
     else:
@@ -92,15 +92,15 @@ def _ask(view: View, frame: Frame) -> Iterator[Step]:
     turn, agent = frame.turn, view.agent.at(frame)
     assert agent
     circling = frame.stale >= STALE_ROUNDS and not all(_polls(view, call) for call in frame.calls)
-    if limit := view.agent.limit_reached(turn):
+    if limit := view.agent.limits.reached(turn):
         yield ev.TurnStopped(turn.number, *limit)
     elif frame.starts >= MAX_STARTS:
         yield ev.FrameFailed(
             frame.id, Kind.ERROR, "The process stopped each time that this request was made."
         )
-    elif frame.parent and len(frame.batches) >= agent.max_steps:
+    elif frame.parent and len(frame.batches) >= agent.limits.steps:
         yield ev.FrameFailed(frame.id, "max_steps", f"{agent.name} used all of its steps.")
-    elif frame.corrections > agent.max_corrections:
+    elif frame.corrections > agent.limits.corrections:
         errors = [call.error for call in frame.calls if call.fault == Kind.BAD_ARGUMENTS]
         kind = Kind.BAD_FORMAT if frame.problem else Kind.BAD_ARGUMENTS
         yield ev.FrameFailed(frame.id, kind, frame.problem or errors[0])
@@ -124,6 +124,8 @@ def _call(view: View, call: Call) -> Iterator[Step]:
         yield ev.CallFailed(call.id, "skipped", f"Not run, because it needs the result of {failed.name}.")
     elif call.starts >= MAX_STARTS:
         yield ev.CallFailed(call.id, Kind.ERROR, "The process stopped each time that this call was made.")
+    elif not call.starts and (objection := _objection(view, call)):
+        yield ev.CallFailed(call.id, Kind.BAD_ARGUMENTS, objection)
     else:
         match view.agent.tool_for(call):
             case Tool():
@@ -180,8 +182,19 @@ def _wind_down(turn: Turn) -> Iterator[Step]:
             yield ev.CallFailed(call.id, "interrupted", f"The turn was stopped ({turn.stop}).")
 
 
-def _deadline(agent: Agent, turn: Turn) -> float | None:
-    return None if agent.max_seconds is None else turn.started_at + agent.max_seconds - turn.seconds
+def _chores(view: View) -> list[Step]:
+    """The journal says what is owed, so a crash only delays it."""
+    state = view.state
+    if state.summarise_to > state.summary.covers and "summary" not in view.running:
+        return [Action(Do.SUMMARISE, Chore("summary"), state.summarise_to)]
+    return []
+
+
+def _objection(view: View, call: Call) -> str:
+    agent = view.agent.at(call.frame)
+    if not agent or not agent.plan or call.frame.routed or call.undoes:
+        return ""
+    return agent.plan.objection(call.frame.task, call.name)
 
 
 def _polls(view: View, call: Call) -> bool:

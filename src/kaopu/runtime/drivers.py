@@ -41,9 +41,8 @@ class Drivers:
                 "The runtime is not running. Use it inside `async with Runtime(...) as runtime`."
             )
         if address not in self._busy:
-            self._busy[address] = Driver(
-                self._idle.pop(address, None) or self.new_session(address), self._ended
-            )
+            session = self._idle.pop(address) if address in self._idle else self.new_session(address)
+            self._busy[address] = Driver(session, self._ended)
         return self._busy[address]
 
     def offer(self, address: Address, event: Input) -> asyncio.Future[Outcome | None]:

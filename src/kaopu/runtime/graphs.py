@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from kaopu.core.graph import KEY, MAX_CALLS, references
+from kaopu.core.graph import KEY, MAX_CALLS, dependencies, references, unwrap
 from kaopu.core.messages import ToolCall
 from kaopu.tools import BaseTool
 
@@ -17,19 +17,17 @@ def graph_problem(calls: Sequence[ToolCall], tools: Mapping[str, BaseTool[Any]])
     """What the model must correct, or "" if the graph is sound."""
     if len(calls) > MAX_CALLS:
         return f"A reply may hold at most {MAX_CALLS} calls. {_NONE_RAN}"
-    needs: dict[int, set[int]] = {}
     for number, call in enumerate(calls, 1):
-        for position, path in references(call.arguments):
+        for position, path in references(unwrap(call)[1]):
             if not 1 <= position <= len(calls):
                 return f'Call {number} has a "{KEY}" that names no call from 1 to {len(calls)}. {_NONE_RAN}'
-            if not (source := tools.get(calls[position - 1].name)):
+            if not (source := tools.get(unwrap(calls[position - 1])[0])):
                 return f"Call {number} needs call {position}, which names no tool. {_NONE_RAN}"
             if not _may_have(source.result_schema, path, source.result_schema.get("$defs", {})):
                 return f"The result of {source.name} has no field {'.'.join(path)[:100]!r}. {_NONE_RAN}"
-            needs.setdefault(number, set()).add(position)
     try:
-        if needs:
-            TopologicalSorter(needs).prepare()
+        if any(needs := dependencies(calls)):
+            TopologicalSorter(dict(enumerate(needs, 1))).prepare()
     except CycleError as error:
         return f"The calls {' → '.join(map(str, error.args[1]))} need each other's results. {_NONE_RAN}"
     return ""

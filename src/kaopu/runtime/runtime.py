@@ -77,11 +77,10 @@ class Runtime:
             await self._drivers.close(self._grace)
         finally:
             await self._stop_ticking()
-            for model in {
-                id(model): model for agent in self.agents.values() for model in agent.all_models()
-            }.values():
-                if close := getattr(model, "aclose", None):
-                    await close()
+            for agent in self._family():
+                for model in (*agent.models, agent.background_model):
+                    if close := getattr(model, "aclose", None):
+                        await close()
             await self.database.close()
 
     async def abort(self, error: BaseException | None = None) -> None:
@@ -149,6 +148,9 @@ class Runtime:
                 request = ev.LookupRequested(f"lookup:{secrets.token_hex(8)}", case.key)
                 await self._drivers.offer(Address(case.chat, stream.owner, stream.agent), request)
         return await self.cases()
+
+    def _family(self) -> set[Agent]:
+        return {member for agent in self.agents.values() for member in agent.family()}
 
     async def _address(self, key: str) -> Address:
         case = await self.database.read(partial(effects.find, key=key))

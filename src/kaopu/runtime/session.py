@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from kaopu.core.clock import Clock
@@ -72,7 +72,16 @@ class Session:
         answers = tuple(answer for _, answer in call.answers) if call else ()
         chat, owner, _ = self.address
         now = self.services.clock.now()
-        return Context(owner, self.services.deps, chat, turn.language, turn.said.text, answers, now)
+        return Context(
+            owner, self.services.deps, chat, turn.language, turn.said.text, answers, now, self._binding()
+        )
+
+    def _binding(self) -> tuple[str, ...]:
+        pins, texts = self.scratch.get("pins", ((), ()))
+        if pins is not self.state.pins:
+            texts = tuple(str(pin) for pin in self.state.pins if pin.firm)
+            self.scratch["pins"] = self.state.pins, texts
+        return cast("tuple[str, ...]", texts)
 
     def audience(self, turn: Turn) -> list[Callable[[Progress], None]]:
         """Those who are streaming this turn."""

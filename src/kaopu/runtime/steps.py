@@ -19,6 +19,15 @@ class Do(Enum):
     CHECK = auto()  # validate and check an effect
     SEND = auto()  # call an effect
     LOOK_UP = auto()  # ask what became of one
+    SUMMARISE = auto()  # merge older turns into the summary
+    REMEMBER = auto()  # write finished turns to the user's memory
+
+
+@dataclass(frozen=True)
+class Chore:
+    """Background work, which belongs to no turn."""
+
+    id: str
 
 
 @dataclass(slots=True)
@@ -26,11 +35,13 @@ class Action:
     """Work for the shell. `number` is the step, round or send that its result will name."""
 
     do: Do
-    on: Frame | Call
+    on: Frame | Call | Chore
     number: int = 0
 
     @property
     def turn(self) -> int:
+        if isinstance(self.on, Chore):
+            return 0
         return (self.on.frame if isinstance(self.on, Call) else self.on).turn.number
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from typing import Any
 
 from kaopu.core.errors import InputError
 from kaopu.core.events import Input, UserSaid
@@ -59,9 +60,8 @@ class Waiters:
 
     def fail(self, error: BaseException) -> bool:
         """Raise the error in every caller. False if there was none to tell."""
-        futures = [
-            future for future in (*(future for _, future in self._waiting), *self._looks) if not future.done()
-        ]
+        everyone: list[asyncio.Future[Any]] = [*(future for _, future in self._waiting), *self._looks]
+        futures = [future for future in everyone if not future.done()]
         self._waiting, self._looks = [], []
         for future in futures:
             future.set_exception(error)

@@ -20,7 +20,7 @@ _BLOBS = '{"$blobs":'  # no event has such a field, so a row that starts so is a
 
 def encode(event: Event, blobs: dict[str, str]) -> str:
     """The event's JSON, less its defaults. Its long strings are moved to `blobs`, by digest."""
-    defaults = _defaults(type(event))
+    defaults = _defaults(event.type)
     data = to_json(
         {name: value for name, value in vars(event).items() if value != defaults.get(name, MISSING)}
     )
@@ -61,8 +61,9 @@ def decode(kind: str, version: int, data: str, blob: Callable[[str], str]) -> Ev
 
 
 @cache
-def _defaults(kind: Any) -> dict[str, Any]:
-    return {field.name: field.default for field in fields(kind)}
+def _defaults(kind: str) -> dict[str, Any]:
+    event: Any = EVENTS[kind]
+    return {field.name: field.default for field in fields(event)}
 
 
 @cache

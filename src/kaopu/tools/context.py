@@ -17,6 +17,7 @@ class Context(Generic[D]):
 
     `user` is the chat's owner, `deps` is what `Runtime(deps=)` was given, `text` is the message that
     began the turn, and `answers` has the user's replies to this call's questions, oldest first.
+    `constraints` are those of the user's that still bind, in the user's words.
     """
 
     user: str
@@ -26,6 +27,7 @@ class Context(Generic[D]):
     text: str = ""
     answers: tuple[str, ...] = ()
     timestamp: float = 0
+    constraints: tuple[str, ...] = ()
 
     @property
     def answer(self) -> str | None:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any, Protocol, TypeVar, Unpack, overload
 
 from kaopu.core.errors import ConfigError
+from kaopu.tools.function import Function
 from kaopu.tools.tool import BaseTool, Hook, Options, caller_scope
 
 R = TypeVar("R")
@@ -49,7 +50,7 @@ class EffectTool(BaseTool[R]):
         self.on_success = self._hook(options, "on_success", "db", "key", "result")
         self.on_failure = self._hook(options, "on_failure", "db", "key", "code")
 
-        self.resource = self._hook(options, "resource") or options.get("resource", "")
+        self.resource: Function | str = self._hook(options, "resource") or str(options.get("resource", ""))
         if isinstance(self.resource, str) and self.resource not in ("", *self.argument_names):
             raise ConfigError(
                 f"The resource of {self.name} must be one of its arguments, not {self.resource!r}."

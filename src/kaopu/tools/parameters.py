@@ -49,7 +49,7 @@ class Signature:
                 continue
             # Under an alias, a parameter may have a name that a pydantic model keeps for itself.
             about: dict[str, Any] = {"description": described[name]} if described.get(name) else {}
-            hint = Annotated[self._hint(parameter.annotation), Field(alias=name, **about)]  # type: ignore[name-defined]
+            hint: Any = Annotated[self._hint(parameter.annotation), Field(alias=name, **about)]
             fields[f"p{len(fields)}"] = (
                 hint,
                 ... if parameter.default is parameter.empty else parameter.default,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from kaopu.core.events import Entry, Event
-from kaopu.core.fold import effects, turns  # noqa: F401  (they fill the table)
+from kaopu.core.fold import context, effects, turns  # noqa: F401  (they fill the table)
 from kaopu.core.fold.rules import RULES
 from kaopu.core.state import ChatState
 

@@ -9,12 +9,14 @@ from typing import Any
 from kaopu.core import events as ev
 from kaopu.core import history
 from kaopu.core.errors import Kind
+from kaopu.core.fold.context import remember_pins
 from kaopu.core.fold.rules import on
-from kaopu.core.graph import references
+from kaopu.core.graph import dependencies, unwrap
 from kaopu.core.messages import Message, ToolCall
 from kaopu.core.outcomes import Answer, Failed, Outcome, Question
 from kaopu.core.phrases import language_of
 from kaopu.core.state import Call, ChatState, Frame, Turn
+from kaopu.core.task import Task
 from kaopu.core.values import as_text
 
 # Turns
@@ -53,14 +55,22 @@ def _read(state: ChatState, event: ev.MessageRead, at: float) -> None:
     if not frame or frame.read or frame.turn is not state.active:
         return
     turn = frame.turn
-    if frame.parent:
-        frame.history.append(Message("user", event.request))
-    elif (call := state.asker(event.answers)) and not turn.stop:
-        _answer(state, call, turn)
-        return
-    else:
+    if not frame.parent:
+        remember_pins(state, event)
+        if (call := state.asker(event.answers)) and not turn.stop:
+            _answer(state, call, turn)
+            return
         history.speak(state, turn)
-        frame.history.append(Message("user", turn.said.text, images=turn.said.images))
+        state.starts.append((len(state.history), turn.number))
+        # A plan lasts until its stages are done. Without one, each request is a task of its own.
+        frame.task = state.task = state.task if state.task.stage else Task()
+    frame.request = len(frame.history)
+    if event.declined:
+        frame.history.append(history.note(f"A message was refused, and is not shown ({event.declined})."))
+    elif frame.parent:
+        frame.history.append(Message("user", event.request))
+    else:
+        frame.history.append(Message("user", turn.said.text, images=turn.said.images, at=turn.at))
     frame.read, frame.routed = event, bool(event.calls) or event.reply is not None
     if event.calls:
         frame.history.append(Message("assistant", calls=event.calls))
@@ -158,6 +168,9 @@ def _replied(state: ChatState, event: ev.ModelReplied, at: float) -> None:
         return
     turn, cost = frame.turn, event.usage.cost
     frame.step = frame.starts = 0
+    if event.layout:
+        frame.dropped = event.layout.dropped
+        state.summarise_to = max(state.summarise_to, event.layout.summarise_to)
     frame.problem = "" if event.calls else event.problem
     turn.steps += 1
     turn.tokens += event.tokens
@@ -205,17 +218,17 @@ def _frame_failed(state: ChatState, event: ev.FrameFailed, at: float) -> None:
 
 
 def _propose(state: ChatState, frame: Frame, proposed: tuple[ToolCall, ...], problem: str = "") -> None:
-    calls = [Call(call.id, call.name, call.arguments, frame, len(frame.batches)) for call in proposed]
+    calls = [Call(call.id, *unwrap(call), frame, len(frame.batches)) for call in proposed]
     frame.batches.append(calls)
     frame.turn.calls += calls
     frame.owed = not frame.workflow
-    by_model = not (frame.workflow or frame.routed)  # data that code passes on is never a reference
-    for call in calls:
-        state.calls[call.id] = call
-        if problem:
+    state.calls |= {call.id: call for call in calls}
+    if problem:
+        for call in calls:
             finish(call, fault=Kind.BAD_ARGUMENTS, error=problem)
-        elif by_model:
-            call.needs = tuple(calls[position - 1] for position, _ in references(call.arguments))
+    elif not (frame.workflow or frame.routed):  # data that code passes on is never a reference
+        for call, positions in zip(calls, dependencies(proposed), strict=True):
+            call.needs = tuple(calls[position - 1] for position in sorted(positions))
 
 
 # Calls
@@ -230,6 +243,7 @@ def _call_started(state: ChatState, event: ev.CallStarted, at: float) -> None:
 def _returned(state: ChatState, event: ev.CallReturned, at: float) -> None:
     call = state.calls.get(event.call)
     if call and not call.done and not call.question:
+        call.ended_at = at
         finish(call, event.result, event.text)
 
 
@@ -261,6 +275,7 @@ def finish(call: Call, result: Any = None, text: str | None = None, fault: str =
     call.done, call.question = True, None
     call.result, call.text, call.fault, call.error = result, text, fault, error
     frame = call.frame
+    frame.task.note(call.name, result, fault and f"{fault}: {error}".removesuffix(": "))
     if call.undoes or frame.workflow or not all(sibling.done for sibling in reversed(frame.calls)):
         return
     wrong = any(sibling.fault == Kind.BAD_ARGUMENTS for sibling in frame.calls)

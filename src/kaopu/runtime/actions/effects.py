@@ -15,7 +15,7 @@ from kaopu.core.outcomes import Field, Pending, Question
 from kaopu.core.state import Call, Effect
 from kaopu.core.stream import Calling
 from kaopu.core.values import as_text, clean, plain
-from kaopu.runtime.actions.job import Job, admit, arguments_of, guarded, worded
+from kaopu.runtime.actions.job import Job, admit, arguments_of, as_fault, guarded, worded
 from kaopu.runtime.actions.tools import asked
 from kaopu.store import effects
 from kaopu.tools import EffectTool
@@ -105,7 +105,7 @@ async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
     except InputError as error:
         return ev.EffectRefused(call.id, job.action.number, Kind.BAD_ARGUMENTS, f"Invalid arguments: {error}")
     except (Fault, NeedsReview) as error:
-        fault = error if isinstance(error, Fault) else Fault(Kind.ERROR, "Only `check` can ask for a review.")
+        fault = as_fault(error)
         job.attempt_failed(f"{tool.name} (check)", fault, "stop")
         kind = fault.kind if fault.kind in (Kind.BAD_ARGUMENTS, Kind.PERMISSION) else Kind.ERROR
         return ev.EffectRefused(call.id, job.action.number, kind, fault.message)
@@ -192,7 +192,7 @@ async def _hear(job: Job, effect: Effect, tool: EffectTool[Any], function: Funct
     except Refused as refusal:
         return report("declined", code=str(refusal.code), text=clean(refusal.message))
     except (Fault, NeedsReview) as error:
-        fault = error if isinstance(error, Fault) else Fault(Kind.ERROR, "Only `check` can ask for a review.")
+        fault = as_fault(error)
         job.attempt_failed(f"{tool.name} (lookup)" if lookup else tool.name, fault, "stop")
         return report("unknown", code=fault.kind, text=fault.message)
     if isinstance(result, Pending) or result is Pending:

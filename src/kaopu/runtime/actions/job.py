@@ -18,8 +18,10 @@ from kaopu.core.events import AttemptFailed, Event
 from kaopu.core.state import Call, Frame
 from kaopu.core.stream import Progress
 from kaopu.core.values import clean, digest, dumps, loads
+from kaopu.runtime.actions.prompts import prompter_for
+from kaopu.runtime.agent import Agent
 from kaopu.runtime.session import Session
-from kaopu.runtime.steps import Action
+from kaopu.runtime.steps import Action, Chore
 from kaopu.tools import BaseTool, Context
 from kaopu.tools.function import fault_from
 
@@ -46,7 +48,28 @@ class Job:
 
     @property
     def frame(self) -> Frame:
+        assert not isinstance(self.action.on, Chore)
         return self.action.on if isinstance(self.action.on, Frame) else self.action.on.frame
+
+    @property
+    def agent(self) -> Agent:
+        """The agent whose frame this is."""
+        if not (agent := self.session.agent.at(self.frame)):
+            raise Fault(Kind.ERROR, "The agent that was called is no longer among the tools.")
+        return agent
+
+    async def grants(self, frame: Frame | None = None) -> frozenset[str] | None:
+        """What the user may use in a frame, asked afresh. A workflow's own grant covers its steps."""
+        agent = self.session.agent.at(frame or self.frame)
+        return await guarded(agent.grants.of(self.context()), 30) if agent and agent.grants else None
+
+    def result_room(self) -> int:
+        """The tokens of this call's result that its model will be shown."""
+        caps = (
+            prompter_for(self.session, self.agent, self.frame, model).result_cap
+            for model in self.agent.models
+        )
+        return min(caps, default=4000) // len(self.frame.calls)
 
     def context(self) -> Context[Any]:
         return self.session.context(
@@ -83,6 +106,14 @@ async def guarded(work: Awaitable[T], timeout: float | None = None) -> T:
         raise fault_from(error) from error
 
 
+def as_fault(error: Fault | NeedsReview) -> Fault:
+    return (
+        error
+        if isinstance(error, Fault)
+        else Fault(Kind.ERROR, "Only an effect's check can ask for a review.")
+    )
+
+
 def arguments_of(call: Call) -> dict[str, Any]:
     """A call's arguments as JSON, with references resolved. Raises `InputError`."""
     arguments = loads(call.arguments) if call.arguments.strip() else {}
@@ -97,6 +128,14 @@ async def admit(
     job: Job, tool: BaseTool[Any], call: Call, arguments: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """The validated arguments of a call that may run. Raises `Fault` or `Refused` for one that may not."""
+    agent = job.session.agent.at(call.frame)
+    if (
+        agent
+        and agent.grants
+        and not call.undoes
+        and not agent.permits(await job.grants(call.frame), tool.name)
+    ):
+        raise Fault(Kind.PERMISSION, f"This user may not use {tool.name}.")
     try:
         values = tool.parameters.validate(arguments_of(call) if arguments is None else arguments)
     except InputError as error:

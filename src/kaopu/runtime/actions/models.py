@@ -11,78 +11,109 @@ from pydantic import ValidationError
 from kaopu.context.tokens import count_tokens
 from kaopu.core import events as ev
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
-from kaopu.core.messages import ChatModel, Message, Reply, Request, ToolCall
+from kaopu.core.messages import ChatModel, Reply, ToolCall
 from kaopu.core.stream import Delta, Retracted
-from kaopu.core.values import clean, loads
+from kaopu.core.values import clean, dumps, loads
 from kaopu.runtime.actions.job import Job, guarded
+from kaopu.runtime.actions.prompts import material_for, prompter_for, remember_window
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.graphs import graph_problem
 from kaopu.tools.parameters import explain
 
+SHRINK = 0.75  # of a prompt that was refused as too long: the window to try next
 _FENCE = re.compile(r"\A```[a-z]*\n|```\Z")
 
 
 async def ask(job: Job) -> ev.Event:
     frame, step = job.frame, job.action.number
-    agent = job.session.agent.at(frame)
-    assert agent
-    # Words about an effect are not shown until its record has vouched for them.
-    streams = not (frame.parent or frame.turn.effects) and bool(job.session.audience(frame.turn))
-    shown = False
-
-    def on_text(text: str) -> None:
-        nonlocal shown
-        shown = True
-        job.tell(Delta(text))
-
-    def retract() -> None:
-        nonlocal shown
-        if shown:
-            job.tell(Retracted())
-        shown = False
-
-    async def attempt(model: ChatModel) -> ev.ModelReplied:
-        messages = [Message("system", agent.instructions), *frame.history]
-        request = Request(messages, [tool.spec for tool in agent.tools.values()], agent.output_schema)
-        reply = await guarded(model.complete(request, on_text if streams else None))
-        if not reply.calls and not reply.text.strip():
-            raise Fault(Kind.BAD_FORMAT, f"{model.name} gave an empty reply.")
-        return _vetted(agent, ev.ModelReplied(frame.id, step, model.name, _tokens(reply, 0)), reply)
-
-    def failed(model: ChatModel, fault: Fault, then: str) -> None:
-        retract()
-        job.attempt_failed(model.name, fault, then)
-
+    asking = _Asking(job)
     try:
-        replied = await job.session.services.fallback.run(agent.models, attempt, failed)
+        replied = await job.session.services.fallback.run(job.agent.models, asking.attempt, asking.failed)
+        replied = await guarded(_vetted(job, replied))
     except Fault as fault:
+        asking.retract()
         return ev.ModelFailed(frame.id, step, fault.kind, fault.message)
     except (Refused, NeedsReview) as error:
+        asking.retract()
         return ev.ModelFailed(frame.id, step, Kind.FILTERED, clean(str(error)))
     if replied.problem:
-        retract()
+        asking.retract()
     return replied
 
 
-def _vetted(agent: Agent, event: ev.ModelReplied, reply: Reply) -> ev.ModelReplied:
-    calls = tuple(
-        ToolCall(clean(call.name), clean(call.arguments), f"c{event.step:05}{position:03}")
-        for position, call in enumerate(reply.calls)
-    )
-    text, output, problem = clean(reply.text), None, ""
-    if calls:
-        problem = graph_problem(calls, agent.tools)
-    elif agent.output:
-        output, problem = _output(agent, text)
-    return replace(
-        event,
-        text=text,
-        calls=calls,
-        reasoning=reply.reasoning,
-        usage=reply.usage,
-        output=output,
-        problem=problem,
-    )
+class _Asking:
+    """The attempts at one reply."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, frame = job, job.frame
+        # Words are not shown before an effect's record, or a check on them, has had its say.
+        self._streams = not (frame.parent or frame.turn.effects or job.agent.check_output)
+        self._shown = False
+        self._smaller: dict[int, int] = {}  # for each model that refused a prompt as too long
+
+    async def attempt(self, model: ChatModel) -> ev.ModelReplied:
+        job, frame = self._job, self._job.frame
+        prompter = prompter_for(job.session, job.agent, frame, model, self._smaller.get(id(model)))
+        request, layout = prompter.build(material_for(job.session, job.agent, frame))
+        estimate = sum(layout.slots.values())
+        streams = self._streams and job.session.audience(frame.turn)
+        try:
+            reply = await guarded(model.complete(request, self._show if streams else None))
+        except Fault as fault:
+            if fault.kind is Kind.OVERFLOW:
+                self._smaller[id(model)] = min(model.window, int(estimate * SHRINK))
+            raise
+        if not reply.calls and not reply.text.strip():
+            raise Fault(Kind.BAD_FORMAT, f"{model.name} gave an empty reply.")
+        if id(model) in self._smaller:
+            remember_window(job.session, frame, model, prompter.window)
+        prompter.learn(estimate, reply.usage.input_tokens)
+        calls = tuple(
+            ToolCall(clean(call.name), clean(call.arguments), f"c{job.action.number:05}{position:03}")
+            for position, call in enumerate(reply.calls)
+        )
+        tokens = _tokens(reply, estimate)
+        return ev.ModelReplied(
+            frame.id,
+            job.action.number,
+            model.name,
+            tokens,
+            clean(reply.text),
+            calls,
+            reply.reasoning,
+            reply.usage,
+            layout=layout,
+        )
+
+    def failed(self, model: ChatModel, fault: Fault, then: str) -> None:
+        self.retract()
+        self._job.attempt_failed(model.name, fault, then)
+
+    def retract(self) -> None:
+        if self._shown:
+            self._job.tell(Retracted())
+        self._shown = False
+
+    def _show(self, text: str) -> None:
+        self._shown = True
+        self._job.tell(Delta(text))
+
+
+async def _vetted(job: Job, replied: ev.ModelReplied) -> ev.ModelReplied:
+    """The reply with its parsed output, or with the problem that the model must correct."""
+    agent = job.agent
+    if replied.calls:
+        problem = graph_problem(replied.calls, agent.tools)
+        return replace(replied, problem=problem) if problem else replied
+    output, problem = _output(agent, replied.text) if agent.output else (None, "")
+    if agent.check_output and not problem:
+        typed = agent.output.validate_json(dumps(output)) if agent.output else replied.text
+        verdict = await agent.check_output(
+            job.context(), {"output": typed, "text": replied.text, "task": job.frame.task}
+        )
+        if verdict is False or (verdict and isinstance(verdict, str)):
+            problem = clean(f"That answer was not accepted. {verdict or ''}".strip())
+    return replace(replied, output=output, problem=problem) if problem or agent.output else replied
 
 
 def _output(agent: Agent, text: str) -> tuple[Any, str]:

@@ -1,74 +1,87 @@
-"""Reading a request, once a turn: is it an answer, does a route take it, or does it go to the model?"""
+"""Reading a request, once a turn: is it an answer, does a route take it, and what should the model be shown?"""
 
 from __future__ import annotations
 
+import asyncio
 from dataclasses import replace
-from typing import Any
 
+from kaopu.context.pins import revise
+from kaopu.context.transcript import tokens_of
 from kaopu.core import events as ev
 from kaopu.core.errors import Fault, Kind, NeedsReview, Refused
-from kaopu.core.messages import ToolCall
-from kaopu.core.outcomes import Answer
-from kaopu.core.values import clean, digest
+from kaopu.core.messages import Message
+from kaopu.core.values import clean
 from kaopu.core.wording import say
-from kaopu.runtime.actions.job import Job, admit, guarded
-from kaopu.runtime.agent import Agent
-from kaopu.tools import Context
+from kaopu.runtime.actions.job import Job, admit, as_fault, guarded
+from kaopu.runtime.actions.prompts import prompter_for
+from kaopu.runtime.actions.routing import choose_skills, route
+
+TIMEOUT = 60.0
+_LONG = 20_000  # characters, past which reading a message would hold up other chats
 
 
 async def read(job: Job) -> list[ev.Event]:
-    frame, said, state = job.frame, job.frame.turn.said, job.session.state
-    agent, event = job.session.agent.at(frame), ev.MessageRead(frame.id)
+    event = ev.MessageRead(job.frame.id)
     try:
-        if not agent:
-            raise Fault(Kind.ERROR, "The agent that was called is no longer among the tools.")
-        if frame.parent and (tool := job.session.agent.tool_for(frame.parent)):
-            event = replace(event, request=clean((await admit(job, tool, frame.parent))["request"]))
-        text = event.request if frame.parent else said.text
-        asker = None if frame.parent else state.asker(frame.turn.question)
-        question = asker.question if asker else None
-        # With a question open, a message answers it, unless it is clearly a request of its own.
-        if question and (said.question or text.strip() in question.options):
-            return [replace(event, answers=question.id)]
-        routed = await guarded(route(agent, job.context(), text, event, asking=question is not None), 30)
-        return [replace(event, answers=question.id) if question and routed is event else routed]
+        return await guarded(_read(job, event), TIMEOUT)
     except Refused as refusal:
-        return [replace(event, reply=clean(refusal.message))]
+        return [replace(event, reply=clean(refusal.message), declined=str(refusal.code))]
     except (Fault, NeedsReview) as error:
-        fault = error if isinstance(error, Fault) else Fault(Kind.ERROR, "Only `check` can ask for a review.")
-        job.attempt_failed("a route", fault, "stop")
-        return [event, ev.FrameFailed(frame.id, fault.kind, fault.message)]
+        fault = as_fault(error)
+        job.attempt_failed("reading the request", fault, "stop")
+        return [replace(event, declined=fault.kind), ev.FrameFailed(job.frame.id, fault.kind, fault.message)]
 
 
-async def route(
-    agent: Agent, ctx: Context[Any], text: str, event: ev.MessageRead, *, asking: bool
-) -> ev.MessageRead:
-    """`event` with the first matching route's calls or reply, or `event` itself if no route decides."""
-    for rule in agent.routes:
-        found = await rule.quick(ctx, {"text": text})
-        if isinstance(found, Answer):
-            return replace(event, reply=clean(found.text))
-        if calls := found if isinstance(found, list | tuple) else [found] if found else []:
-            if not all(isinstance(call, ToolCall) for call in calls):
-                raise TypeError(f"A route returns a Call, a list of them, an Answer or None, not {found!r}.")
-            ours = (
-                ToolCall(c.name, clean(c.arguments), call_id(event.frame, n)) for n, c in enumerate(calls)
-            )
-            return replace(event, calls=tuple(ours))
-    if agent.models or asking:
-        return event
-    reply = (
-        await agent.unmatched.quick(ctx, {"text": text})
-        if agent.unmatched
-        else say("unmatched", ctx.language)
+async def _read(job: Job, event: ev.MessageRead) -> list[ev.Event]:
+    frame, agent, ctx = job.frame, job.agent, job.context()
+    said, question = frame.turn.said, None
+    if frame.parent:
+        event = replace(event, request=clean((await admit(job, agent.as_tool, frame.parent))["request"]))
+    elif asker := job.session.state.asker(frame.turn.question):
+        question = asker.question
+    text = event.request if frame.parent else said.text
+    if agent.check_input and await agent.check_input(ctx, {"text": text}) is False:
+        raise Refused("check_input", say("filtered", ctx.language))
+    if agent.models and not frame.parent:
+        event = await _pin(job, event)
+
+    # With a question open, a message answers it, unless it is clearly a request of its own.
+    if question and (said.question or text.strip() in question.options):
+        return [replace(event, answers=question.id)]
+    if routed := await route(agent, ctx, text, event):
+        return [replace(routed, by_rule=True)]
+    if question:
+        return [replace(event, answers=question.id)]
+
+    grants = await job.grants()
+    event = replace(event, hidden=tuple(t.name for t in agent.listed if not agent.permits(grants, t.name)))
+    event, shown = await choose_skills(job, text, event, grants)
+    if event.calls or event.reply is not None:
+        return [event, *shown]
+    if not agent.models:
+        reply = await agent.unmatched.quick(ctx, {"text": text}) if agent.unmatched else None
+        return [replace(event, reply=clean(reply or say("unmatched", ctx.language))), *shown]
+    _check_size(job, Message("user", text, images=() if frame.parent else said.images))
+    if agent.plan and agent.plan.stages and (frame.parent or not job.session.state.task.stage):
+        shown.append(ev.PlanAdopted(frame.id, agent.plan.stages, "declared"))
+    return [event, *shown]
+
+
+async def _pin(job: Job, event: ev.MessageRead) -> ev.MessageRead:
+    """Constraints are taken in the turn that states them, by rule, so that no summary can lose one."""
+    arguments = job.session.state.pins, job.frame.turn.said.text, job.frame.turn.number
+    revision = (
+        await asyncio.to_thread(revise, *arguments) if len(arguments[1]) > _LONG else revise(*arguments)
     )
-    return replace(event, reply=clean(reply))
+    return replace(event, pinned=revision.added, lifted=revision.lifted)
 
 
-def call_id(frame: str, position: int) -> str:
-    """Nine letters and digits for a turn's own calls, which every provider accepts."""
-    return (
-        f"r{int(frame[1:]):05}{position:03}"
-        if frame.startswith("t")
-        else f"r{digest([frame, position])[:16]}"
-    )
+def _check_size(job: Job, message: Message) -> None:
+    agent = job.agent
+    room = max(prompter_for(job.session, agent, job.frame, model).room for model in agent.models)
+    if (tokens := tokens_of(message, agent.context.count)) > room:
+        raise Fault(
+            Kind.OVERFLOW,
+            f"The message is about {tokens} tokens. After the instructions, the tools and the reply, "
+            f"the model's window has room for {max(room, 0)}.",
+        )

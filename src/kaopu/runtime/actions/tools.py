@@ -9,7 +9,8 @@ from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
 from kaopu.core.outcomes import Question
 from kaopu.core.stream import Calling
 from kaopu.core.values import clean, plain
-from kaopu.runtime.actions.job import Job, admit, guarded, key_of, worded
+from kaopu.runtime.actions.job import Job, admit, as_fault, guarded, key_of, worded
+from kaopu.runtime.builtins import BuiltIn, Inside
 from kaopu.tools import Tool
 from kaopu.tools.function import Function
 
@@ -24,7 +25,8 @@ async def run(job: Job) -> ev.Event:
             return await guarded(once(function), tool.timeout)
 
     async def once(function: Function) -> Any:
-        raw = await function(job.context(), values)
+        ctx = Inside(**vars(job.context()), job=job) if isinstance(tool, BuiltIn) else job.context()
+        raw = await function(ctx, values)
         adapts = tool.adapter and function is tool.body and not isinstance(raw, Question)
         return tool.adapter(raw) if tool.adapter and adapts else raw
 
@@ -43,12 +45,11 @@ async def run(job: Job) -> ev.Event:
         recorded = plain(result)
     except Refused as refusal:
         return ev.CallFailed(call.id, "refused", clean(refusal.message))
-    except Fault as fault:
+    except (Fault, NeedsReview) as error:
+        fault = as_fault(error)
         return ev.CallFailed(call.id, fault.kind, fault.message)
     except InputError as error:
         return ev.CallFailed(call.id, Kind.BAD_FORMAT, f"The result of {tool.name} was refused: {error}")
-    except NeedsReview:
-        return ev.CallFailed(call.id, Kind.ERROR, "Only an effect's check can ask for a review.")
     text = await worded(job, tool, {**values, "result": result}) if tool.say else None
     return ev.CallReturned(call.id, recorded, text, writes=tool.on_success is not None)
 

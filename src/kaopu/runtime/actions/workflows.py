@@ -13,7 +13,8 @@ from kaopu.core.messages import ToolCall
 from kaopu.core.outcomes import Question
 from kaopu.core.state import Call, Frame
 from kaopu.core.values import clean, plain
-from kaopu.runtime.actions.job import Job, admit, restore, worded
+from kaopu.runtime.actions.job import Job, admit, arguments_of, restore, worded
+from kaopu.runtime.session import Session
 from kaopu.tools import Flow, Workflow
 from kaopu.tools.function import fault_from
 
@@ -30,17 +31,15 @@ class _Run:
 
 
 async def advance(job: Job) -> ev.Event:
-    frame, scratch = job.frame, job.session.scratch
+    frame, scratch = job.frame, job.frame.scratch
     assert frame.parent
     workflow = job.session.agent.tool_for(frame.parent)
-    run: _Run | None = scratch.pop(frame, None)
+    run: _Run | None = scratch.pop("run", None)
     try:
         if not isinstance(workflow, Workflow):
             raise Fault(Kind.ERROR, f"The agent no longer has the workflow {frame.parent.name}.")
         if not run:
-            values = await admit(job, workflow, frame.parent)
-            flow = Flow(**{**vars(job.context()), "timestamp": frame.turn.at})
-            run = _Run(workflow.body.plain(flow, values), values)
+            run = _begin(job.session, workflow, frame, await admit(job, workflow, frame.parent))
         calls = _catch_up(run, workflow, frame)
     except StopIteration as end:
         assert run
@@ -53,8 +52,26 @@ async def advance(job: Job) -> ev.Event:
         fault.__cause__ = None if isinstance(error, Fault) else error
         job.attempt_failed(frame.parent.name, fault, "stop")
         return ev.FrameFailed(frame.id, fault.kind, fault.message)
-    scratch[frame] = run
+    scratch["run"] = run
     return ev.WorkflowAdvanced(frame.id, job.action.number, calls)
+
+
+def dry_run(session: Session, frame: Frame) -> tuple[ToolCall, ...]:
+    """The steps that today's code takes next, given the recorded results. Raises as the code itself does."""
+    assert frame.parent
+    workflow = session.agent.tool_for(frame.parent)
+    assert isinstance(workflow, Workflow)
+    if "run" not in frame.scratch:
+        frame.scratch["run"] = _begin(
+            session, workflow, frame, workflow.parameters.validate(arguments_of(frame.parent))
+        )
+    return _catch_up(frame.scratch["run"], workflow, frame)
+
+
+def _begin(session: Session, workflow: Workflow[Any], frame: Frame, values: dict[str, Any]) -> _Run:
+    """The context leaves out whatever could differ when the code is run again."""
+    flow = Flow(**{**vars(session.context(frame.turn)), "timestamp": frame.turn.at, "constraints": ()})
+    return _Run(workflow.body.plain(flow, values), values)
 
 
 def _catch_up(run: _Run, workflow: Workflow[Any], frame: Frame) -> tuple[ToolCall, ...]:

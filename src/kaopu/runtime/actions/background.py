@@ -1,0 +1,43 @@
+"""Work that follows a reply, and that nobody waits for."""
+
+from __future__ import annotations
+
+import logging
+
+from kaopu.context.prompt import Prompter
+from kaopu.context.summariser import summarise
+from kaopu.core import events as ev
+from kaopu.core.errors import Fault
+from kaopu.core.messages import Message
+from kaopu.core.task import HOUSEKEEPING
+from kaopu.runtime.actions.job import Job, guarded
+from kaopu.runtime.actions.prompts import setup_of
+
+log = logging.getLogger("kaopu")
+
+
+async def summarise_history(job: Job) -> ev.Event:
+    state, agent, end = job.session.state, job.session.agent, job.action.number
+    setup = setup_of(agent)
+
+    def lasts(message: Message) -> bool:
+        """The runtime's notes, and results that go stale, have no place in a summary."""
+        return message.role != "system" and message.source not in (*setup.lifetimes, *HOUSEKEEPING)
+
+    new = range(state.summary.covers, end)
+    messages = [(state.turn_at(index), state.history[index]) for index in new if lasts(state.history[index])]
+    window = agent.models[0].window if agent.models else 16_000
+    work = summarise(
+        state.summary,
+        messages,
+        state.pins,
+        max_tokens=Prompter(agent.context, setup, window).summary_cap,
+        model=agent.background_model,
+        covers=end,
+        count=agent.context.count,
+    )
+    try:
+        return ev.SummaryMade(await guarded(work))
+    except Fault as fault:
+        log.warning("A summary could not be made, so the earlier one stands: %s", fault.message)
+        return ev.SummaryMade()

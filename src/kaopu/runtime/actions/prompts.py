@@ -1,0 +1,60 @@
+"""Gathering what a frame's prompt is made from."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from kaopu.context.prompt import Material, Prompter, Setup
+from kaopu.core.messages import ChatModel
+from kaopu.core.state import Frame
+from kaopu.planning.status import status
+from kaopu.runtime import builtins
+from kaopu.runtime.agent import Agent
+from kaopu.runtime.session import Session
+from kaopu.tools import Tool
+
+_GRAPH = (
+    'The calls of one reply run together. An argument {"$result": "1.price"} stands for the field price of '
+    "the result of that reply's first call."
+)
+
+
+@lru_cache(1024)
+def setup_of(agent: Agent, hidden: tuple[str, ...] = (), *, recalls: bool = True) -> Setup:
+    tools = tuple(tool.spec for tool in agent.listed if tool.name not in hidden)
+    lifetimes = {
+        tool.name: tool.fresh_for
+        for tool in agent.tools.values()
+        if isinstance(tool, Tool) and tool.fresh_for
+    }
+    instructions = "\n\n".join(filter(None, (_GRAPH if len(tools) > 1 else "", agent.instructions)))
+    recall = builtins.recall().spec if recalls else None
+    return Setup(instructions, tools, agent.output_schema, recall, lifetimes, agent.knowledge is not None)
+
+
+def prompter_for(
+    session: Session, agent: Agent, frame: Frame, model: ChatModel, window: int | None = None
+) -> Prompter:
+    """The one that has this history's counts, unless the window or the tools have changed."""
+    hidden = frame.read.hidden if frame.read else ()
+    setup = setup_of(agent, hidden, recalls=getattr(model, "takes_tools", True))
+    kept = frame.scratch if frame.parent else session.scratch
+    prompter: Prompter | None = kept.get(id(model))
+    # A window that a provider's refusal has shown to be smaller stays smaller.
+    size = window or min(model.window, kept.get((id(model), "window"), model.window))
+    if not prompter or prompter.setup is not setup or prompter.window != size:
+        prompter = kept[id(model)] = Prompter(agent.context, setup, size)
+    return prompter
+
+
+def remember_window(session: Session, frame: Frame, model: ChatModel, window: int) -> None:
+    (frame.scratch if frame.parent else session.scratch)[id(model), "window"] = window
+
+
+def material_for(session: Session, agent: Agent, frame: Frame) -> Material:
+    state, budget = session.state, session.agent.limits.left(frame.turn, session.services.clock.now())
+    material = Material(frame.history, frame.request, pins=state.pins, lifts=state.lifts)
+    material.state = status(state, frame, budget, plans=agent.plan is not None)
+    if not frame.parent:
+        material.summary, material.turn_at = state.summary, state.turn_at
+    return material

@@ -1,0 +1,107 @@
+"""Where a request goes: by the agent's rules first, and then by its skills."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from kaopu.context.tokens import clip
+from kaopu.core import events as ev
+from kaopu.core.messages import ToolCall
+from kaopu.core.outcomes import Answer
+from kaopu.core.values import clean, digest
+from kaopu.core.wording import say
+from kaopu.runtime.actions.job import Job
+from kaopu.runtime.actions.prompts import prompter_for
+from kaopu.runtime.agent import Agent, AgentTool
+from kaopu.runtime.builtins import CARDS
+from kaopu.tools import BaseTool, Call, Context
+
+if TYPE_CHECKING:
+    from kaopu.runtime.skillset import SkillSet
+    from kaopu.skills import Choice
+
+_VERDICTS = {
+    "picked": "The skill that best fits this request is {names}.",
+    "tie": "These skills fit this request equally: {names}. If its words do not settle which, ask the user.",
+    "none": "No skill clearly fits this request. If it needs one, try find_skills, or say that you cannot do it.",
+}
+
+
+async def route(agent: Agent, ctx: Context[Any], text: str, event: ev.MessageRead) -> ev.MessageRead | None:
+    """`event` with the calls or the reply of the first route that takes the request."""
+    for rule in agent.routes:
+        found = await rule.quick(ctx, {"text": text})
+        if isinstance(found, Answer):
+            return replace(event, reply=clean(found.text))
+        if calls := found if isinstance(found, list | tuple) else [found] if found else []:
+            if not all(isinstance(call, ToolCall) for call in calls):
+                raise TypeError(f"A route returns a Call, a list of them, an Answer or None, not {found!r}.")
+            return _calling(event, calls)
+    for tool in agent.tools.values() if agent.dispatches else ():
+        if isinstance(tool, AgentTool) and await route(tool.agent, ctx, text, event):
+            return _calling(event, [Call(tool.name, request=text)])
+    return None
+
+
+async def choose_skills(
+    job: Job, text: str, event: ev.MessageRead, grants: frozenset[str] | None
+) -> tuple[ev.MessageRead, list[ev.Event]]:
+    """Search the skills. A clear choice is called at once by an orchestrator, or if there is no model to ask."""
+    agent, frame, state = job.agent, job.frame, job.session.state
+    if not (skills := agent.skills):
+        return event, []
+    earlier = [] if frame.parent else [state.history[index].content[:1000] for index, _ in state.starts[-3:]]
+    in_play = () if frame.parent else state.in_play
+    choice = await skills.index.select(
+        text, history=earlier, in_play=in_play, allowed=skills.allowed(grants), k=CARDS
+    )
+    shown = ev.SkillsShown(frame.id, choice.to_json())
+    if choice.verdict == "picked" and (agent.dispatches or not agent.models):
+        tools = skills.brought.get(choice.picked[0], [])
+        request = "\n".join([*earlier[-1:], text]) if choice.follow_up else text
+        if len(tools) == 1 and (call := _direct(tools[0], request)):
+            return _calling(event, [call]), [shown]
+    if agent.models:
+        return event, [_with_cards(job, skills, choice, shown)]
+    if choice.verdict == "tie":
+        options = "\n".join(f"- {skills.index[name].description.splitlines()[0]}" for name in choice.picked)
+        event = replace(event, reply=say("which", frame.turn.language, options=options))
+    return event, [shown]
+
+
+def _direct(tool: BaseTool[Any], request: str) -> ToolCall | None:
+    """A call that needs no model to fill it in."""
+    if tool.argument_names == ("request",):
+        return Call(tool.name, request=request)
+    return None if tool.argument_names else Call(tool.name)
+
+
+def _with_cards(job: Job, skills: SkillSet, choice: Choice, shown: ev.SkillsShown) -> ev.SkillsShown:
+    """Cards are appended to the history, so the prefix holds; one that is still in sight is not repeated."""
+    agent, state = job.agent, job.session.state
+    room = min(prompter_for(job.session, agent, job.frame, model).result_cap for model in agent.models)
+    lines = [_VERDICTS[choice.verdict].format(names=", ".join(choice.picked))]
+    cards: list[str] = []
+    for match in choice.matches:
+        opened = choice.picked == (match.name,) and bool(skills.index[match.name].body)
+        name = f"{match.name} (opened)" if opened else match.name
+        if not job.frame.parent and state.cards.get(name, -1) >= state.summarise_to:
+            continue
+        card = skills.card(match.name, opened=opened)
+        if (tokens := agent.context.count(card)) > room and opened:
+            name, card = match.name, skills.card(match.name)
+            tokens = agent.context.count(card)
+        if tokens <= room or not cards:
+            lines.append(clip(card, max(room, 64), agent.context.count))
+            cards.append(name)
+            room -= tokens
+    return replace(shown, cards=tuple(cards), text=clean("\n\n".join(lines)))
+
+
+def _calling(event: ev.MessageRead, calls: Sequence[ToolCall]) -> ev.MessageRead:
+    # Nine letters and digits, which every provider accepts as an id.
+    stem = f"r{int(event.frame[1:]):05}" if event.frame.startswith("t") else f"r{digest(event.frame)[:12]}"
+    ours = (ToolCall(call.name, clean(call.arguments), f"{stem}{n:03}") for n, call in enumerate(calls))
+    return replace(event, calls=tuple(ours))
