@@ -60,6 +60,7 @@ class BaseTool(Generic[R]):
         self.spec = ToolSpec(self.name, description, self.parameters.schema)
         self.argument_names = tuple(self.parameters.schema.get("properties", ()))
         self.body = Function(fn, (*self.argument_names, *hidden), self.name)
+        self.keyed = "key" in hidden  # otherwise `key` is an ordinary argument, which may be left out
         self.say = self._hook(options, "say", "result", "key", subject="result")
         self.precondition = self._hook(options, "precondition")
         self.max_parallel = options.get("max_parallel", 0)
@@ -75,7 +76,8 @@ class BaseTool(Generic[R]):
     def returns(self) -> TypeAdapter[Any]:
         """Turns a recorded result back into the declared type, if that is a type that JSON can hold."""
         try:
-            return TypeAdapter(self._signature.returns if self._signature else Any)
+            raw = getattr(self, "adapter", None)  # then the declared type is that of the raw reply
+            return TypeAdapter(self._signature.returns if self._signature and not raw else Any)
         except (PydanticUserError, ConfigError):
             return TypeAdapter(Any)
 
@@ -83,7 +85,8 @@ class BaseTool(Generic[R]):
     def result_schema(self) -> Mapping[str, Any]:
         """The declared shape of what is recorded. Empty if nothing is known of it."""
         try:
-            return {} if getattr(self, "adapter", None) else self.returns.json_schema(mode="serialization")
+            adapted = getattr(getattr(self, "adapter", None), "schema", None)
+            return adapted if isinstance(adapted, dict) else self.returns.json_schema(mode="serialization")
         except PydanticUserError:
             return {}
 

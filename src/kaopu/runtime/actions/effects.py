@@ -11,7 +11,7 @@ from typing import Any
 from kaopu.core import events as ev
 from kaopu.core import wording
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
-from kaopu.core.outcomes import Field, Pending, Question
+from kaopu.core.outcomes import Field, Pending, Question, Status
 from kaopu.core.state import Call, Effect
 from kaopu.core.stream import Calling
 from kaopu.core.values import as_text, clean, plain
@@ -155,6 +155,11 @@ async def send(job: Job) -> ev.Event:
     effect, tool = _subject(job)
     assert tool
     async with job.slot(tool):
+        # The wait for a slot has no limit. Meanwhile it may have been cancelled, or given up for lost.
+        if tool.max_parallel and job.action.number == 1:
+            case = await job.session.services.journal.database.read(partial(effects.find, key=effect.key))
+            if not case or case.attention or case.status != Status.SUBMITTED:
+                return ev.EffectReported(effect.key, 1, "declined", code="interrupted")
         if job.action.number > 1 and job.session.services.clock.now() >= effect.resend_until:
             return ev.EffectReported(
                 effect.key, job.action.number, "unknown", text="It was too late to resend."
@@ -179,8 +184,9 @@ async def _hear(job: Job, effect: Effect, tool: EffectTool[Any], function: Funct
 
     async def call() -> Any:
         assert effect.check
-        values.update({"key": effect.key, **tool.parameters.validate(effect.check.arguments)})
-        raw = await function(job.context(), values)
+        arguments = tool.parameters.validate(effect.check.arguments)
+        values.update({"key": effect.key, **arguments})
+        raw = await function(job.context(), values if lookup or tool.keyed else arguments)
         return (
             tool.adapter(raw)
             if tool.adapter and not lookup and not isinstance(raw, Pending | Question)
