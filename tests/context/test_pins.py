@@ -34,6 +34,7 @@ def words(pins):
         ("我更喜欢靠窗的位置", "preference"),
         ("Could you keep it under $500?", "limit"),
         ("能不能别用红色？", "prohibition"),
+        ("预算五千能去哪玩", "requirement"),
         ("Hostels? No way.", "prohibition"),
         ("No nuts, shellfish, or dairy.", "prohibition"),
         ("If it rains, don't book the boat.", "prohibition"),

@@ -31,7 +31,7 @@ _CLAUSE_END = re.compile(
     r"| (?=(?:but|because|since|now that|so that) )"
     r"| (?=and (?:I|we|my|no|nothing|never|don'?t|do not|keep|make|it|the \w+ (?:is|must|has|should)|please"
     r"|always|only|avoid|under|at (?:most|least))\b)"
-    r"|(?<=[\u3400-\u9fff]{3})(?=但是|而且|并且|另外)"
+    r"|(?<=[\u3400-\u9fff]{3})(?=但是|而且|并且|另外)|(?<=[万千元块])(?=不要(?!超)|不准|必须)"
 )
 
 

@@ -45,6 +45,8 @@ def label(clause: str, *, asked: bool = False, in_question: bool = False) -> Lab
     if asked or find("question", clause) or (in_question and find("supposing", clause)):
         if find("own_condition", clause):
             return "condition"
+        if find("premise", clause):
+            return "requirement"
         return "criterion" if errand and _bounded(clause) else "question"
     kind = _stated(clause)
     if errand and kind != "condition" and not (find("standing", clause) or find("insists", clause)):
