@@ -1,0 +1,159 @@
+"""Checks an answer against the passages that it cites."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from kaopu.core.evidence import CitationProblem, Passage
+from kaopu.evidence.figures import find_figures
+from kaopu.evidence.layout import sentences
+from kaopu.evidence.value import Value, agree, comparable
+from kaopu.evidence.words import folded
+
+_CITATION = re.compile(r"[\[【]\^?(\d{1,3}(?: ?[-,、] ?\d{1,3}){0,20})[\]】](?!\()")
+_CODE = re.compile(r"`[^`\n]{1,200}`")
+_LIST_NUMBER = re.compile(r"^[ \t]{0,8}\(?\d{1,2}[.)、](?!\d)", re.MULTILINE)
+_WORD = re.compile(r"\w")
+_ROUNDED = Decimal("0.2")  # the widest that "about 1,200" or "1.2 million" is, as a share of itself
+
+
+def check_citations(answer: str, passages: Sequence[Passage], question: str = "") -> list[CitationProblem]:
+    """What is wrong with the answer's citations and figures; an empty list if nothing is.
+
+    A figure must be in a passage that its sentence cites, in any spelling (1.2万 is 12,000). A sentence that
+    cites nothing goes by the next citation in its paragraph, or else by all. Figures in `question` may be
+    repeated. One that the answer works out, such as a sum, is reported like any other.
+    """
+    known = {passage.number: passage for passage in passages}
+    plain = folded(answer)
+    marks = [(m.span(), list(_numbers(m[1]))) for m in _CITATION.finditer(_blank(plain, _CODE))]
+    cited = list(dict.fromkeys(number for _, numbers in marks for number in numbers))
+    valid = ", ".join(f"[{number}]" for number in known) or "none"
+    problems = [
+        CitationProblem("unknown_citation", f"There is no passage [{number}]. The passages are: {valid}.")
+        for number in cited
+        if number not in known
+    ]
+    if not cited:
+        message = f"The answer cites nothing. After each statement, put the passage it comes from: {valid}."
+        return [CitationProblem("no_citation", message)] if known and answer.strip() else []
+
+    plain = _blank(_blank(plain, _CITATION), _LIST_NUMBER)
+    texts = {number: _all_text(passage) for number, passage in known.items()}
+    stated = {number: find_figures(text) for number, text in texts.items()}
+    asked, figures = find_figures(folded(question)), find_figures(plain)
+    ends = [
+        end
+        for _, end in sentences("".join(a if p != " " else " " for a, p in zip(answer, plain, strict=True)))
+    ]
+    for figure in figures:
+        written = answer[figure.start : figure.end]
+        own = [number for number in _cited_for(figure, plain, ends, marks) or cited if number in known]
+        if not own or _is_incidental(figure, written) or any(_shows(other, figure) for other in asked):
+            continue
+        holders = [
+            n
+            for n in known
+            if any(_shows(other, figure) for other in stated[n]) or _is_quoted(figure, plain, texts[n])
+        ]
+        standing = [n for n in holders if not _is_overruled(figure, known[n])]
+        if not set(own) & set(holders):
+            fix = (
+                f"It is in [{holders[0]}]: cite that."
+                if holders
+                else "Use the passage's own figure, or leave it out."
+            )
+            where = "".join(f"[{number}]" for number in own)
+            problems.append(CitationProblem("unsupported_figure", f'"{written}" is not in {where}. {fix}'))
+        elif not standing and not any(
+            comparable(_bare(figure), _bare(f)) and not agree(figure, f) for f in figures
+        ):
+            message = (
+                f'"{written}" in [{holders[0]}] was overruled by a better source. Give the value that holds.'
+            )
+            problems.append(CitationProblem("overruled_figure", message))
+    return list(dict.fromkeys(problems))
+
+
+def _numbers(written: str) -> Iterator[int]:
+    for part in re.split("[,、]", written):
+        ends = [int(end) for end in part.split("-")]
+        yield from range(ends[0], ends[-1] + 1) if 0 < ends[-1] - ends[0] < 20 else ends
+
+
+def _blank(text: str, shape: re.Pattern[str]) -> str:
+    return shape.sub(lambda match: " " * len(match[0]), text)
+
+
+def _all_text(passage: Passage) -> str:
+    parts = (
+        passage.title,
+        passage.heading,
+        passage.text,
+        passage.source,
+        passage.at,
+        passage.version,
+        passage.page,
+    )
+    return folded("\n".join(str(part) for part in parts if part))
+
+
+def _cited_for(
+    figure: Value, plain: str, ends: list[int], marks: list[tuple[tuple[int, int], list[int]]]
+) -> list[int]:
+    """The citations of the figure's sentence, which may follow its full stop, or of a later one."""
+
+    def past_citations(end: int) -> int:
+        word = _WORD.search(plain, end)
+        line = plain.find("\n", end - 1)
+        return min(word.start() if word else len(plain), line if line >= 0 else len(plain))
+
+    start = max((past_citations(end) for end in ends if end <= figure.start), default=0)
+    for end in (end for end in ends if end > figure.start):
+        if numbers := [
+            n for (at, _), cited in marks if start <= at < max(past_citations(end), end) for n in cited
+        ]:
+            return list(dict.fromkeys(numbers))
+        if "\n\n" in plain[end - 1 : past_citations(end) + 2]:
+            break
+    return []
+
+
+def _is_incidental(figure: Value, written: str) -> bool:
+    """ "Two sources" and 一次 are prose, not figures."""
+    return (
+        figure.kind == "number"
+        and figure.unit in ("", "count")
+        and figure.high <= 3
+        and not re.search(r"\d", written)
+    )
+
+
+def _bare(value: Value) -> Value:
+    return replace(value, role="", unit="" if value.kind == "time" else value.unit)
+
+
+def _shows(source: Value, figure: Value) -> bool:
+    """Whether `figure` says no more than `source`: it may be rounder, but not more exact."""
+    if not (comparable(_bare(source), _bare(figure)) and agree(source, figure)):
+        return False
+    if figure.kind == "date":
+        return all(
+            ours is None or theirs for ours, theirs in zip(figure.days[0], source.days[0], strict=True)
+        )
+    if figure.kind == "number" and figure.high - figure.low > _ROUNDED * abs(figure.high):
+        return all(agree(source, replace(figure, low=end, high=end)) for end in (figure.low, figure.high))
+    return True
+
+
+def _is_quoted(figure: Value, plain: str, text: str) -> bool:
+    """A bare number may be part of a name, a version or a date in the passage."""
+    digits = re.escape(plain[figure.start : figure.end])
+    return not figure.unit and bool(re.search(rf"(?<![\d.,]){digits}(?![.,]?\d)", text))
+
+
+def _is_overruled(figure: Value, passage: Passage) -> bool:
+    return any(_shows(lost, figure) for value in passage.overruled for lost in find_figures(folded(value)))

@@ -1,0 +1,160 @@
+"""One turn's evidence: retrieve, judge, retry once, and settle disagreements before a model sees any."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING
+
+from kaopu.core.errors import ConfigError, Fault, InputError
+from kaopu.core.evidence import Authority, Conflict, Evidence, Passage
+from kaopu.core.messages import ChatModel
+from kaopu.evidence import by_model
+from kaopu.evidence.claims import Answers
+from kaopu.evidence.conflicts import MAX_DOCUMENTS, conflicts_among, read
+from kaopu.evidence.document import Document, Retriever, as_documents
+from kaopu.evidence.question import keywords
+
+if TYPE_CHECKING:
+    from kaopu.search import Reranker
+
+SUFFICIENT = 0.5  # the least support at which a passage is evidence
+MAX_K = 50
+_RECALLED = 4  # times k
+_log = logging.getLogger("kaopu.evidence")
+
+Degraded = list[tuple[str, str]]
+
+
+async def gather(
+    question: str,
+    retriever: Retriever | None,
+    live: Sequence[Document | str] = (),
+    model: ChatModel | None = None,
+    reranker: str | Reranker | ChatModel | None = None,
+    k: int = 5,
+    *,
+    today: date | None = None,
+) -> Evidence:
+    """`live` tool results and the best `k` passages, with any further one that disputes them.
+
+    A retriever, reranker or model that fails is listed in `degraded`, and the rest goes on. Load a local
+    reranker once, with `kaopu.search.load_reranker`, rather than naming it in every call.
+    """
+    if not 1 <= k <= MAX_K:
+        raise InputError(f"k is the number of passages to give the model, from 1 to {MAX_K}, not {k}.")
+    current = [replace(d, authority=Authority.LIVE) for d in as_documents(live) if d.text.strip()]
+    current = current[-(MAX_DOCUMENTS - 2 * MAX_K) :]
+    degraded: Degraded = []
+    queries, stored = [], []
+    if retriever and question.strip():
+        queries = [question]
+        stored = await _search(question, retriever, reranker, k, degraded)
+        if not (stored or current) and (other := await _reword(question, model, degraded)) not in (
+            "",
+            question,
+        ):
+            queries.append(other)
+            # A rule's synonyms widen the search, but what it finds must still answer the question itself.
+            judged = other if model and all(stage != "reformulation" for stage, _ in degraded) else question
+            stored = await _search(other, retriever, reranker, k, degraded, judged)
+
+    documents = [*current, *stored]
+    conflicts, fault = await conflicts_among(await asyncio.to_thread(read, question, documents), model, today)
+    if fault:
+        degraded.append(("conflicts", str(fault)))
+    # A conflict with one of the first `k` brings in its other side, and all between so that numbers hold.
+    conflicts = [conflict for conflict in conflicts if min(_involved(conflict)) < len(current) + k]
+    count = max([len(current) + k, *(max(_involved(conflict)) + 1 for conflict in conflicts)])
+    passages = tuple(
+        _passage(number, document, conflicts) for number, document in enumerate(documents[:count], 1)
+    )
+    return Evidence(
+        question, passages, tuple(conflicts), bool(passages), tuple(queries), tuple(dict.fromkeys(degraded))
+    )
+
+
+async def _search(
+    query: str,
+    retriever: Retriever,
+    reranker: str | Reranker | ChatModel | None,
+    k: int,
+    degraded: Degraded,
+    question: str | None = None,
+) -> list[Document]:
+    """Up to `2 * k` passages in order, or none if not one of them is good enough."""
+    try:
+        found = await retriever.retrieve(query, _RECALLED * k)
+    except ConfigError:
+        raise
+    except Exception as error:
+        _log.warning("The retriever failed", exc_info=True)
+        degraded.append(("retriever", f"{type(error).__name__}: {error}"[:300]))
+        return []
+    degraded += getattr(found, "degraded", ())
+    documents = list(dict.fromkeys(as_documents(found)))[: _RECALLED * k]
+    question = question or query
+    supports = [_support(answers) for answers in await asyncio.to_thread(read, question, documents)]
+    ranked = list(zip(documents, supports, strict=True))
+    if reranker and documents:
+        from kaopu.search import load_reranker
+
+        texts = [
+            f"{document.heading or document.title or ''}\n{document.text}".strip() for document in documents
+        ]
+        try:
+            grades = await load_reranker(reranker).relevance(question, texts)
+        except Fault as fault:
+            degraded.append(("reranker", str(fault)[:300]))
+        else:
+            # A reranker can rescue a paraphrase, and can reject what only shares the question's words.
+            order = sorted(range(len(documents)), key=lambda at: -grades[at])
+            ranked = [(documents[at], max(grades[at], min(supports[at], grades[at] * 10))) for at in order]
+    if max((support for _, support in ranked), default=0) < SUFFICIENT:
+        return []
+    # Those that fall short may still hold one part of an answer, but never displace one that does not.
+    useful = [pair for pair in ranked if pair[1] >= SUFFICIENT / 2]
+    return [document for document, _ in sorted(useful, key=lambda pair: pair[1] < SUFFICIENT)][: 2 * k]
+
+
+def _support(answers: Answers) -> float:
+    return max(answers.coverage, answers.document.relevance or 0)
+
+
+async def _reword(question: str, model: ChatModel | None, degraded: Degraded) -> str:
+    if model:
+        try:
+            return await by_model.reword(model, question)
+        except Fault as fault:
+            degraded.append(("reformulation", str(fault)))
+    return await asyncio.to_thread(keywords, question)
+
+
+def _involved(conflict: Conflict) -> list[int]:
+    return [statement.document for side in conflict.sides for statement in side.statements]
+
+
+def _passage(number: int, document: Document, conflicts: Sequence[Conflict]) -> Passage:
+    overruled = tuple(
+        statement.value
+        for conflict in conflicts
+        if conflict.resolved
+        for side in conflict.sides[1:]
+        for statement in side.statements
+        if statement.document == number - 1
+    )
+    return Passage(
+        number,
+        document.text,
+        document.source,
+        document.trust,
+        document.time,
+        document.version,
+        document.title,
+        document.heading,
+        document.page,
+        overruled,
+    )
