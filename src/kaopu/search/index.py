@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from kaopu.core.errors import ConfigError, InputError
 
 from .cache import VectorCache
 from .embedders import Embedder, load_embedder
-from .lexical import Lexicon, Mask
+from .lexical import Floats, Lexicon, Mask
 from .scores import Hits, Scores
 from .semantic import Vectors
 from .service import Degradation
@@ -37,7 +37,7 @@ class Index:
 
     Each id has a row, given in order of arrival. Replacing an item keeps its row, and a removed item's row
     stays empty, so a caller can keep arrays of its own (times, speakers) beside the index.
-    Vectors are kept in `cache` under `owner`.
+    Vectors are kept in `cache` under `owner`. `weigh` gives a query term's weight, in place of its IDF.
     """
 
     def __init__(
@@ -47,11 +47,13 @@ class Index:
         embedder: str | Embedder | None = None,
         cache: VectorCache | None = None,
         owner: str = "",
+        weigh: Callable[[str], float] | None = None,
     ) -> None:
         self._fields = dict(fields or {"text": 1.0})
         if min(self._fields.values()) <= 0:
             raise ConfigError(f"A field's weight must be above 0: {self._fields}")
         self.lexicon = Lexicon(list(self._fields.values()))
+        self._weigh = weigh or self.lexicon.idf
         self._vectors = None if embedder is None else Vectors(load_embedder(embedder), cache, owner)
         self._ids: list[str | None] = []
         self._rows: dict[str, int] = {}
@@ -133,15 +135,23 @@ class Index:
         mask[[self._rows[id] for id in ids if id in self._rows]] = True
         return mask
 
-    async def score(self, query: Query, *, where: Iterable[str] | Mask | None = None) -> Scores:
+    def vectors(self, rows: Sequence[int]) -> Floats:
+        """The unit vectors of `rows`, after a search that was not degraded."""
+        if self._vectors is None:
+            raise ConfigError("This index has no embedder, and so no vectors.")
+        return self._vectors.take(rows)
+
+    async def score(
+        self, query: Query, *, where: Iterable[str] | Mask | None = None, lexical_only: bool = False
+    ) -> Scores:
         """Score every row. `where` limits the hits to some ids, or to the rows where a mask is true.
 
         A query may be several texts with weights, such as `{question: 1, previous_turn: 0.3}`.
         """
         parts = read_query(query)
         degraded: list[Degradation] = []
-        semantic = None
-        if self._vectors is not None and parts and self._rows:
+        vector = semantic = None
+        if self._vectors is not None and parts and self._rows and not lexical_only:
             vector = await self._vectors.embed_query(parts, degraded)
             if vector is not None:
                 semantic = self._vectors.cosines(vector, len(self._ids))
@@ -153,8 +163,8 @@ class Index:
         weights: dict[str, float] = {}
         for text, weight in parts.items():
             for term in content_terms(text) or terms(text):
-                weights[term] = max(weights.get(term, 0), weight * self.lexicon.idf(term))
-        return Scores(self.lexicon, self._ids, weights, allowed, semantic, degraded)
+                weights[term] = max(weights.get(term, 0), weight * self._weigh(term))
+        return Scores(self.lexicon, self._ids, weights, allowed, vector, semantic, degraded)
 
     async def search(self, query: Query, k: int = 10, *, where: Iterable[str] | Mask | None = None) -> Hits:
         """The best `k` items. Scores order one query's hits, and do not compare across queries."""

@@ -84,6 +84,16 @@ class Lexicon:
     def terms_of(self, row: int) -> tuple[str, ...]:
         return self._terms.get(row, ())
 
+    def strength(self, term: str, row: int) -> float:
+        """How strongly one row holds `term`, from 0 to 1."""
+        if term not in self._postings:
+            return 0.0
+        rows, strengths = self._strengths.get(term) or self._strength(term)
+        if rows is None:
+            return float(strengths[row])
+        at = bisect_left(self._postings[term].rows, row)
+        return float(strengths[at]) if at < len(rows) and rows[at] == row else 0.0
+
     def frequency(self, term: str) -> int:
         """How many rows hold `term`."""
         return len(self._postings[term].rows) if term in self._postings else 0
@@ -96,13 +106,18 @@ class Lexicon:
     def score(self, weights: Mapping[str, float]) -> Floats:
         """For each row, the sum over terms of weight times strength, which saturates at 1."""
         total = np.zeros(self._size, np.float32)
+        scattered = []
         for term, weight in weights.items():
             if term in self._postings:
                 rows, strengths = self._strengths.get(term) or self._strength(term)
                 if rows is None:
                     total += strengths * weight
                 else:
-                    np.add.at(total, rows, strengths * weight)
+                    scattered.append((rows, strengths, weight))
+        if scattered:
+            all_rows, all_strengths, factors = zip(*scattered, strict=True)
+            repeated = np.repeat(np.array(factors, np.float32), [len(rows) for rows in all_rows])
+            np.add.at(total, np.concatenate(all_rows), np.concatenate(all_strengths) * repeated)
         return total
 
     def presence(self, weights: Mapping[str, float]) -> Floats:

@@ -58,10 +58,11 @@ class _ModelReranker:
 
 
 class CheckedReranker:
-    """A reranker whose failure leaves the order as it was."""
+    """A reranker whose failure leaves the order as it was. One that `reads` understands "not for"."""
 
     def __init__(self, reranker: Reranker, clock: Clock | None = None) -> None:
         self.name = reranker.name
+        self.reads = isinstance(reranker, _ModelReranker)
         self._reranker = reranker
         self._breaker = Breaker(reranker.name, clock)
 

@@ -35,7 +35,9 @@ def best_rows(values: Floats, k: int) -> list[int]:
     """The rows of the `k` highest positive values, best first. Of equals, the earlier row wins."""
     if k <= 0 or not len(values):
         return []
-    floor = np.partition(values, -k)[-k] if k < len(values) else 0
+    # The kth best of a sample is no higher than the kth best of all, and far quicker to find.
+    sample = values[:: max(len(values) // (64 * k), 1)]
+    floor = np.sort(sample)[-k] if k < len(sample) else 0
     rows = np.flatnonzero(values >= floor if floor > 0 else values > 0)
     best: list[int] = rows[np.argsort(-values[rows], kind="stable")[:k]].tolist()
     return best
@@ -46,6 +48,7 @@ class Scores:
 
     `lexical` is raw BM25, and `semantic` the cosine, or None with no working embedder. `signals` holds the
     parts of `total`: at first these two, scaled so that the best row has about 1 from both together.
+    The query itself is in `weights`, by term, and in `vector`.
     """
 
     def __init__(
@@ -54,10 +57,12 @@ class Scores:
         ids: Sequence[str | None],
         weights: Mapping[str, float],
         allowed: Mask,
+        vector: Floats | None,
         semantic: Floats | None,
         degraded: Sequence[Degradation],
     ) -> None:
-        self._lexicon, self._ids, self._weights = lexicon, ids, weights
+        self._lexicon, self._ids = lexicon, ids
+        self.weights, self.vector = weights, vector
         self.allowed = allowed
         self.lexical = lexicon.score(weights)
         self.semantic = semantic
@@ -84,7 +89,7 @@ class Scores:
     @cached_property
     def coverage(self) -> Floats:
         """The share of the query's terms that each row holds, weighted by rarity: 0 to 1 for any query."""
-        return self._lexicon.presence(self._weights) / (sum(self._weights.values()) or 1)
+        return self._lexicon.presence(self.weights) / (sum(self.weights.values()) or 1)
 
     def add(self, name: str, values: ArrayLike) -> None:
         """Add a signal of the caller's own, or replace one: a value for each row."""
@@ -92,8 +97,8 @@ class Scores:
 
     def terms(self, row: int) -> tuple[str, ...]:
         """The query's terms that a row holds, weightiest first."""
-        held = self._weights.keys() & self._lexicon.terms_of(row)
-        return tuple(sorted(held, key=lambda term: (-self._weights[term], term)))
+        held = self.weights.keys() & self._lexicon.terms_of(row)
+        return tuple(sorted(held, key=lambda term: (-self.weights[term], term)))
 
     def top(self, k: int) -> Hits:
         """The best `k` rows by `total`. A row whose total is not above 0 is no hit."""

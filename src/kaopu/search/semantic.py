@@ -75,8 +75,8 @@ class Vectors:
         return True
 
     def _fit(self, rows: int, width: int) -> None:
-        if rows > len(self._matrix):
-            grown = np.zeros((rows + rows // 2, width), np.float32)
+        if rows > len(self._matrix) or width > self._matrix.shape[1]:
+            grown = np.zeros((max(rows + rows // 2, len(self._matrix)), width), np.float32)
             grown[: len(self._matrix), : self._matrix.shape[1]] = self._matrix
             self._matrix = grown
 
@@ -120,6 +120,10 @@ class Vectors:
             degraded.append(Degradation.of("embedder", fault))
             return None
         return unit(np.array(list(query.values()), np.float32) @ vectors)
+
+    def take(self, rows: Sequence[int]) -> Floats:
+        self._fit(max(rows, default=0) + 1, self._matrix.shape[1])
+        return self._matrix[list(rows)]
 
     def cosines(self, vector: Floats, size: int) -> Floats:
         """The likeness of each of `size` rows to `vector`; 0 for a row with no text."""
