@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import logging
 import os
 import secrets
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -23,7 +24,7 @@ from kaopu.runtime.agent import Agent
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.drivers import Drivers
 from kaopu.runtime.follow import Follower, Record
-from kaopu.runtime.session import Services
+from kaopu.runtime.session import Services, Subscriber
 from kaopu.store import DEFAULT_STORE, Database, effects
 from kaopu.store.effects import Case
 from kaopu.store.journal import Address, Journal
@@ -59,7 +60,8 @@ class Runtime:
         store = store or os.environ.get("KAOPU_STORE") or DEFAULT_STORE
         self.database = store if isinstance(store, Database) else Database(store)
         self.journal = Journal(self.database)
-        clock = clock or SystemClock()
+        self.deps = deps
+        self.clock = clock = clock or SystemClock()
         services = Services(secrets.token_hex(8), self.journal, clock, Fallback(clock, policies), deps)
         self._drivers = Drivers(services, self.agents)
         self._grace = grace
@@ -99,9 +101,48 @@ class Runtime:
 
     def follow(self, name: str, project: Callable[[Connection, Record], object]) -> Follower:
         """From now until the runtime stops, feed each event once, in order, to `project(db, record)`."""
-        follower = Follower(self.database, check_name(name, "projection name"), project)
+        if inspect.iscoroutinefunction(project):
+            raise ConfigError(f"The projection {name!r} runs inside a transaction, so it cannot be async.")
+        return self.follow_batches(name, lambda db, records: [project(db, record) for record in records])
+
+    def follow_batches(
+        self,
+        name: str,
+        project: Callable[[Connection, list[Record]], object],
+        *,
+        only: Collection[type[ev.Event]] = (),
+    ) -> Follower:
+        """As `follow`, for a projection that writes many rows at once, or wants `only` some kinds of event."""
+        follower = Follower(self.database, check_name(name, "projection name"), project, only)
         self._tick(f"The projection {name!r}", follower.catch_up)
         return follower
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """Show `subscriber(commit, state)` each step that this process commits. It must be quick, and only look."""
+        self._drivers.services.subscribers.append(subscriber)
+
+    def repeat(self, what: str, work: Callable[[], Awaitable[object]]) -> None:
+        """Await `work()` a few times a second until the runtime stops. `what` names it in the log if it fails."""
+        self._tick(what, work)
+
+    @property
+    def running(self) -> bool:
+        return self._drivers.open
+
+    async def find_chat(self, id: str, *, user: str) -> Chat:
+        """A chat that exists, whichever agent it is with. Another user's is `NotFound`, as a missing one is."""
+        stream = await self.journal.find(check_name(id, "chat id"))
+        if not stream or stream.owner != user:
+            raise NotFound(f"This user has no chat {id!r}.")
+        return self.chat(id, user=user, agent=stream.agent)
+
+    async def find_form(self, form: str, *, user: str) -> Chat:
+        """The chat in which this user was shown a form."""
+        key = check_name(form, "form id").rpartition("-")[0]
+        case = await self.database.read(partial(effects.find, key=key))
+        if not case or case.owner != user:
+            raise NotFound(f"This user has no form {form!r}.")
+        return await self.find_chat(case.chat, user=user)
 
     # For operators. The caller answers for who they are.
 
@@ -134,6 +175,11 @@ class Runtime:
         return await self._drivers.offer(
             address, ev.OperatorSettled(name, key, happened, *_signed(operator, reason), plain(result))
         )
+
+    async def look_up(self, key: str) -> Outcome | None:
+        """Ask the receiver now what became of one effect in doubt."""
+        request = ev.LookupRequested(f"lookup:{secrets.token_hex(8)}", key)
+        return await self._drivers.offer(await self._address(key), request)
 
     async def reconcile(self) -> list[Case]:
         """Do now what the runtime would do in time: resume abandoned chats, and look up each effect in doubt.
