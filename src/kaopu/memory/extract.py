@@ -1,0 +1,278 @@
+"""Finds what a user says about themselves, by rule. When in doubt it finds nothing: the episode still has it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from kaopu.core.secrets import MASK
+from kaopu.search import fold
+
+from .chinese import ADVERB, CHINESE
+from .english import CONTRACTIONS, ENGLISH
+from .profile import Statement
+from .rules import REPEATS, identity, key_of
+from .wording import Rule, Wording
+
+MAX_READ = 2_000  # characters; of a longer message, which is mostly pasted, only the first paragraph is read
+MAX_CLAUSE = 240
+MAX_VALUE = 160
+HEDGED = 0.5
+HABIT_NEEDS = 3
+
+_HAN = re.compile(r"[\u3400-\u9fff]")
+_QUOTED = re.compile(
+    r"```.*?(?:```|$)|(?:^|\n)[ \t]*>[^\n]*|\"[^\"]*\"|“[^“”]*”|「[^「」]*」|『[^『』]*』|`[^`]*`|(?<!\w)['‘][^‘\n]{3,200}?['’](?!\w)",
+    re.DOTALL,
+)
+_NAME_IN_QUOTES = re.compile(r".[^\W我]{1,20}.")
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\S)|(?<=\b[DMS][rt])\.)+[.!?。！？]*")
+_CONTRACTION = re.compile("|".join(rf"\b{c}\b" if c != "n't" else r"n't\b" for c in CONTRACTIONS))
+_ADVERBS_AT_END = re.compile(rf"(?<=.){ADVERB}会?$")
+_INTRODUCTION = re.compile(
+    r"(?:[Hh](?:i|ello|ey)\W+(?:there\W+)?)(?:I['’]m|I am|[Tt]his is) ([A-Z][a-z]+(?: [A-Z][a-z]+)?)\b"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """A part of a sentence that is in the user's own voice. `plain` is folded, and has lost its lead-in."""
+
+    text: str
+    plain: str
+    wording: Wording
+    mine: bool  # whether the user is its subject, should it name none
+    one_off: bool
+    for_other: bool
+    asks: bool
+    sentence: str
+
+
+def _wording(text: str) -> Wording:
+    return CHINESE if _HAN.search(text) else ENGLISH
+
+
+def _plain(text: str) -> str:
+    folded = " ".join(fold(text).replace("’", "'").split())
+    return _CONTRACTION.sub(lambda found: CONTRACTIONS[found[0]], folded)
+
+
+def clauses(message: str) -> Iterator[Clause]:
+    """The clauses of a message, less what is quoted, reported, supposed or pretended."""
+    if len(message) > MAX_READ:
+        message = message[: MAX_READ // 2].partition("\n")[0]
+    message = _QUOTED.sub(lambda q: q[0] if _NAME_IN_QUOTES.fullmatch(q[0]) else "\n", message)
+    mine = True
+    sentences = [(text.strip(), _plain(text)) for text in _SENTENCE.findall(message)]
+    if any(_wording(text).pretend.search(plain) for text, plain in sentences):
+        return
+    for sentence, whole in sentences:
+        wording = _wording(sentence)
+        if wording.tag.search(whole):
+            continue
+        last = wording.others_follow.search(whole)
+        for_other, one_off = bool(wording.for_other.search(whole)), False
+        parts = _split(sentence, wording)
+        for number, text in enumerate(parts, 1):
+            plain = _plain(text)
+            if last and wording.others_follow.search(f"{plain}:"):
+                return
+            plain = _skip(wording.lead, plain).rstrip(" .!?。,")
+            if not (plain := _trim(plain, wording) if wording is CHINESE else plain):
+                continue
+            if wording.unreal.search(plain.removesuffix(" if that helps")):
+                mine = False
+                break
+            timed = bool(wording.one_off.search(plain))
+            asks = bool(wording.question.search(plain)) or (number == len(parts) and whole.endswith("?"))
+            yield Clause(text, plain, wording, mine, one_off or timed, for_other, asks, sentence)
+            one_off |= timed and not wording.mine.match(plain)
+            if wording.other.search(plain) and not _stated(plain, wording, mine=False):
+                mine = False
+            elif wording.me.match(plain) or wording.mine.match(plain):
+                mine = True
+            elif mine:
+                mine = bool(_stated(wording.former.sub("", plain), wording, mine=True))
+        if last:
+            return
+
+
+def _split(sentence: str, wording: Wording) -> list[str]:
+    # "Yes, I am" is split, and so is "Hi, vegan here"; "nuts, eggs and milk" is not.
+    lower = sentence.lower().replace("’", "'").rstrip(".!?")
+    cuts = [*wording.split.finditer(lower)] if len(sentence.lower()) == len(sentence) else []
+    starts, ends = [0, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), len(sentence)]
+    parts = (sentence[start:end].strip(" 。.!！") for start, end in zip(starts, ends, strict=True))
+    return [part for part in parts if part]
+
+
+def _skip(pattern: re.Pattern[str], text: str) -> str:
+    found = pattern.match(text)
+    return text[found.end() :] if found else text
+
+
+def _trim(text: str, wording: Wording) -> str:
+    return wording.tail.sub("", text[:MAX_CLAUSE]) if len(text) <= MAX_CLAUSE else text
+
+
+def _stated(plain: str, wording: Wording, *, mine: bool) -> list[Statement]:
+    """What one folded clause says. The statements have no text yet."""
+    if len(plain) > MAX_CLAUSE:
+        return []
+    if me := wording.me.match(plain):
+        # A time word before 我 belongs to the predicate.
+        predicates = [me[0].partition("我")[0] * ("我" in me[0]) + plain[me.end() :]]
+    elif not mine or wording.other.match(plain):
+        predicates = []
+    elif wording is CHINESE:
+        predicates = (
+            []
+            if re.match("[叫是有]|来自|一般|通常", plain) and not re.match("是一?[名个]|有.*过敏", plain)
+            else [plain]
+        )
+    else:
+        bare = plain.removesuffix(" here")
+        predicates = [f"am {bare}"] + (
+            [] if re.match("like|love|go|have|drive|study|avoid|always|never", bare) else [bare]
+        )
+    found: dict[str, list[Statement]] = {}
+    for rule in wording.rules:
+        for text in [plain] if rule.whole else predicates:
+            if (
+                rule.key not in found
+                and (match := rule.regex.match(text))
+                and (made := _make(rule, match, wording))
+            ):
+                found[rule.key] = made
+    # Rules run from the particular to the general. Only a job and its place come in one breath.
+    keys = list(found) if found.keys() == {"job", "employer"} else list(found)[:1]
+    return [statement for key in keys for statement in found[key]]
+
+
+def _make(rule: Rule, match: re.Match[str], wording: Wording) -> list[Statement]:
+    groups = match.groupdict()
+    key = f"{rule.key}.{groups['of'].replace(' ', '_')}" if groups.get("of") else rule.key
+    negated = rule.negated != bool(groups.get("no"))
+    values = _values(key, groups["v"], wording)
+    return [Statement("", key, value, negated) for value in values if not re.search(rule.unless, value)]
+
+
+def _values(key: str, value: str, wording: Wording) -> list[str]:
+    value = _trim(value, wording)
+    if key == "allergy" and wording is CHINESE:
+        value = _ADVERBS_AT_END.sub("", value)
+    values = [value]
+    if not key_of(key).many:
+        values = [_trim(wording.end_of_single.sub("", value), wording)]
+    elif key in ("allergy", "likes"):
+        parts = wording.list.split(value.removeprefix("both "))
+        short = all(len(part.split()) <= 3 and len(part.encode()) <= 24 for part in parts)
+        values = parts if short or key == "allergy" else values
+    free = key in ("instruction", "plan", "state", "children")
+    values = [value.strip(" \"'“”「」") for value in values]
+    return [
+        v
+        for v in values
+        if 0 < len(v) <= MAX_VALUE and MASK not in v and (free or not wording.vague.match(v))
+    ]
+
+
+def _as_written(statement: Statement, text: str) -> Statement:
+    """With its text, and with the value in the user's own case and script where that can be found."""
+    folded, value = fold(text), statement.value
+    if len(folded) == len(text) and (start := folded.find(value)) >= 0:
+        value = text[start : start + len(value)]
+    return replace(statement, text=text, value=value)
+
+
+def extract(message: str) -> list[Statement]:
+    """What the user states about themselves, and the wishes in their requests that would count if they recurred."""
+    found: list[Statement] = []
+    former: list[Statement] = []
+    for clause in clauses(message):
+        wording, plain = clause.wording, clause.plain
+        made: list[Statement] = []
+        if former and wording.ceased.match(plain):
+            found += [replace(_as_written(s, clause.sentence), negated=True) for s in former if not s.negated]
+            continue
+        if not clause.asks:
+            if wording.former.search(plain):
+                former = _stated(wording.former.sub("", plain), wording, mine=clause.mine)
+                continue
+            sure = wording.hedge.sub("", plain).replace("i might be", "i am").replace("i may be", "i am")
+            made = _stated(sure, wording, mine=clause.mine)
+            if clause.one_off:
+                made = [s for s in made if key_of(s.key).type in ("passing", "plan") or s.key == "allergy"]
+            if sure != plain:
+                made = [replace(s, confidence=HEDGED, needs=REPEATS) for s in made]
+            if (
+                not made
+                and (note := wording.note.match(_plain(clause.text)))
+                and not wording.other.match(note["v"])
+            ):
+                made = [Statement("", "note", value) for value in [note["v"]] if MASK not in value]
+        if not made and not clause.for_other:
+            made = _habits(plain, wording)
+        found += [_as_written(statement, clause.text) for statement in made]
+    if (
+        (hello := _INTRODUCTION.match(message))
+        and not found[:1]
+        and _stated(f"call me {hello[1].lower()}", ENGLISH, mine=True)
+    ):
+        found.append(Statement(hello[0], "name", hello[1]))
+    return list({(s.key, identity(s.value)): s for s in found}.values())
+
+
+def _habits(plain: str, wording: Wording) -> list[Statement]:
+    found = ((rule, rule.regex.search(plain)) for rule in wording.habits)
+    return [
+        Statement("", rule.key, match["v"], rule.negated, "recurring", 0.8, "habit", HABIT_NEEDS)
+        for rule, match in found
+        if match
+        and (
+            rule.negated or not re.search(r"(?:不要?|别|not|no|without) ?(?:an? )?$", plain[: match.start()])
+        )
+    ]
+
+
+def leans_on_last_turn(message: str) -> bool:
+    """Whether a message is short enough to be a yes, a bare answer or a bare correction."""
+    return len(message.encode()) <= 60
+
+
+def extract_reply(message: str, said_before: str, asked: str) -> Sequence[Statement]:
+    """What a short message states only together with the turn before: the user's words, and the assistant's."""
+    wording, plain = _wording(message), _plain(message)
+    if plain.endswith("?") or MASK in plain:
+        return []
+    if fix := wording.correction.match(plain):
+        earlier = [s for s in extract(said_before) if s.needs == 1]
+        if (
+            len(earlier) == 1
+            and not key_of(earlier[0].key).many
+            and (values := _values(earlier[0].key, fix["v"], wording))
+        ):
+            new = _as_written(replace(earlier[0], value=values[0]), message)
+            return [replace(new, text=earlier[0].text.replace(earlier[0].value, new.value))]
+    questions = [s.strip() for s in _SENTENCE.findall(asked[-MAX_READ:]) if s.endswith(("?", "？"))]
+    if len(questions) != 1:  # with two, nobody knows which was answered
+        return []
+    asker, question = _wording(questions[0]), _plain(questions[0]).rstrip("?")
+    text = f"{questions[0]} {message}"
+    if wording.yes.match(plain):
+        for pattern, words in asker.first_person.items():
+            question = re.sub(pattern, words, question, count=1)
+        if re.search(r" or |还是|\bany\b", question) or asker.other.search(question):
+            return []
+        return [_as_written(s, text) for s in extract(question) if s.needs == 1]
+    for key, pattern in asker.asks.items():
+        bare = re.sub(r"^(?:in|an?|just|only|it is) |^[在住对]|过敏$", "", plain.rstrip(".!。"))
+        short = (
+            len(bare.split()) <= 3
+            and (bare.isascii() or len(bare) <= 6)
+            and not wording.question.search(bare)
+        )
+        if short and re.search(pattern, question) and not asker.other.search(question):
+            return [_as_written(Statement("", key, value), text) for value in _values(key, bare, wording)]
+    return []

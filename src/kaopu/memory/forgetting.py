@@ -1,0 +1,68 @@
+"""Forgetting: an item's text leaves the stored events, with every copy that memory made of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection, select
+
+from kaopu.core.errors import NotFound
+from kaopu.search.cache import vector_key
+from kaopu.search.stored import VECTORS, erase_vectors
+
+from . import events
+from .events import Event
+from .profile import fold
+from .ranking import embedded
+from .view import CUT, echoes, episode
+
+
+def changes(stream: Sequence[Event], id: str) -> list[Event]:
+    """The events to overwrite. An item takes its history, the turns that stated it, and the assistant's echoes."""
+    profile = fold(stream)
+    episodes = {event.position: episode(event) for event in stream if event.type == "episode"}
+    gone = {position for position, item in episodes.items() if item.id == id}
+    places = {(episodes[position].chat, episodes[position].turn) for position in gone} - {(None, None)}
+    slots = [
+        slot
+        for slot in profile.slots.values()
+        if slot.id == id
+        or any((s.event.data.get("chat"), s.event.data.get("turn")) in places for s in slot.steps)
+    ]
+    if not gone and not slots:
+        raise NotFound(f"There is no memory {id!r} for this user. List them to see the ids.")
+    versions = [version for slot in slots for version in slot.versions]
+    heard = [event for version in versions for event in version.heard]
+    places |= {(event.data["chat"], event.data["turn"]) for event in heard} - {(None, None)}
+    texts = {event.data["text"] for event in heard}
+    gone |= {step.event.position for slot in slots for step in slot.steps}
+    gone |= {
+        position
+        for position, item in episodes.items()
+        if (item.chat, item.turn) in places
+        or any(text in item.text for text in texts)
+        or (item.source == "assistant" and any(echoes(item, version) for version in versions))
+    }
+    changed = [replace(event, type="blank", data={}) for event in stream if event.position in gone]
+    # "I am allergic to nuts and eggs" is the text of two items, and one of them stays.
+    for event in stream:
+        if event.type == "stated" and event.position not in gone and event.data["text"] in texts:
+            values = (re.escape(e.data["value"]) for e in heard if e.data["text"] == event.data["text"])
+            text = re.sub("|".join(values), CUT, event.data["text"], flags=re.IGNORECASE)
+            changed.append(replace(event, data={**event.data, "text": text}))
+    return changed
+
+
+def forget(connection: Connection, user: str, id: str, now: float, embedder: str | None) -> None:
+    events.overwrite(connection, user, changes(events.read(connection, user), id))
+    events.append(connection, user, [Event("forgotten", now, {"id": id})])
+    # A vector's key does not say what it was made from, so all go but those known to be of something else.
+    kept: set[str] = set()
+    if embedder:
+        stream = events.read(connection, user)
+        items = [*(episode(event) for event in stream if event.type == "episode"), *fold(stream).items(now)]
+        kept = {vector_key(user, embedder, embedded(item)) for item in items}
+    keys = connection.scalars(select(VECTORS.c.key).where(VECTORS.c.owner == user))
+    erase_vectors(connection, user, [key for key in keys if key not in kept])

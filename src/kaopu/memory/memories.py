@@ -1,0 +1,101 @@
+"""All users' memories in one database, and the views of them that this process holds."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+from kaopu.core.clock import Clock, SystemClock
+from kaopu.core.errors import InputError
+from kaopu.search import Embedder, load_embedder
+from kaopu.search.stored import StoreCache
+from kaopu.store import Database
+
+from . import events
+from .ranking import Ranking
+from .user import UserMemory
+from .view import View
+
+MAX_ROWS = 200_000  # in all loaded views together
+_SLICE = 100  # events folded before the event loop gets a turn
+
+
+@dataclass(slots=True)
+class _Entry:
+    view: View
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Memories:
+    """Long-term memory in a database that the caller opens and closes.
+
+    A user's index is built when first needed, and those of the `max_users` latest are kept.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        embedder: str | Embedder | None = None,
+        clock: Clock | None = None,
+        *,
+        max_users: int = 512,
+    ) -> None:
+        self.database = database
+        self.clock = clock or SystemClock()
+        self.embedder = None if embedder is None else load_embedder(embedder, clock=clock)
+        self._max_users = max_users
+        self._loaded: OrderedDict[str, _Entry] = OrderedDict()
+
+    def of(self, user: str) -> UserMemory:
+        if not isinstance(user, str) or not user:
+            raise InputError(f"A user's id must be a string that is not empty, not {user!r}.")
+        return UserMemory(self, user)
+
+    def evict(self, user: str) -> None:
+        """Drop what this process holds of a user, as after an erasure. Stored events are not touched."""
+        self._loaded.pop(user, None)
+
+    async def view(self, user: str) -> View:
+        """The user's view, with every write that any process had committed when this was called."""
+        entry = self._loaded.get(user) or self._loaded.setdefault(user, _Entry(self._empty(user)))
+        self._loaded.move_to_end(user)
+        while len(self._loaded) > self._max_users:
+            self._loaded.popitem(last=False)
+        async with entry.lock:
+            seen = entry.view.position
+            new = await self.database.read(lambda connection: events.read(connection, user, seen))
+            if seen:
+                erased = not new or new.pop(0).position != seen
+                if erased or any(event.type == "forgotten" for event in new):
+                    entry.view = self._empty(user)
+                    new = await self.database.read(lambda connection: events.read(connection, user))
+            for count, event in enumerate(new, 1):
+                entry.view.apply(event)
+                if count % _SLICE == 0:
+                    await asyncio.sleep(0)
+            if len(new) > _SLICE:
+                self._shed()
+            return entry.view
+
+    async def searchable(self, user: str) -> View:
+        """The same, with its vectors made."""
+        view = await self.view(user)
+        while self.embedder and view.unembedded:
+            view.unembedded = False
+            failed = await view.ranking.index.prepare()
+            latest = await self.view(user)
+            if latest is view:
+                view.unembedded |= bool(failed)
+                break
+            await view.ranking.index.erase()  # erased or forgotten meanwhile: its vectors must not outlive it
+            view = latest
+        return view
+
+    def _empty(self, user: str) -> View:
+        return View(Ranking(self.embedder, StoreCache(self.database), user))
+
+    def _shed(self) -> None:
+        rows = sum(len(entry.view.ranking.index) for entry in self._loaded.values())
+        while rows > MAX_ROWS and len(self._loaded) > 1:
+            rows -= len(self._loaded.popitem(last=False)[1].view.ranking.index)

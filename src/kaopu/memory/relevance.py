@@ -1,0 +1,56 @@
+"""Whether a memory is worth a place in the prompt. Ranking always has a best row; this can say that none fits."""
+
+from __future__ import annotations
+
+import re
+
+from kaopu.search import Index, content_terms, terms
+
+from .ranking import Match
+
+SHARE = 0.34  # of the query's words, weighted by rarity
+SHARE_LOOKING_BACK = 0.15  # when the user says that they mean something said before
+ENOUGH_WORDS = 4  # suffice whatever else a long query says
+COSINE = 0.6
+
+_LOOKS_BACK = re.compile(
+    r"\b(?:earlier|previously|last time|remember|remind me|recall|again|(?:i|you|we) (?:said|told|mentioned|gave"
+    r"|recommended|suggested|discussed)|did (?:i|you|we)(?: say| tell| mention)?)\b"
+    r"|之前|以前|刚才|刚刚|上次|前面|开始|还?记得|[说提聊]过|[说提]的|提到|来着",
+    re.IGNORECASE,
+)
+_FILLER = frozenset(
+    terms(
+        "hi hello hey ok okay yes no not don thanks thank good great sure want need like know get tell help make "
+        "find give let one more now today well really much many think go see look all up out thing time way"
+    )
+) | set(
+    "好 谢 嗯 对 不 有 没 要 想 能 会 说 一 下 来 去 就 都 也 还 很 哪 多 少 几 可 以 叫 啥 里 儿".split()
+)  # noqa: SIM905
+
+
+class Relevance:
+    """A query's words. A Chinese character counts as found only within a pair, since alone it says too little."""
+
+    def __init__(self, query: str, index: Index) -> None:
+        self._index = index
+        bare, looks_back = _LOOKS_BACK.subn(" ", query[:2000])
+        self._share = SHARE_LOOKING_BACK if looks_back else SHARE
+        found = content_terms(bare)
+        pairs = {term for term in found if len(term) == 2 and not term.isascii()}
+        self._words = {
+            term: {pair for pair in pairs if term in pair} or {term}
+            for term in found
+            if term not in pairs and term not in _FILLER
+        }
+        self._weights = {word: index.lexicon.idf(word) for word in self._words}
+
+    def __bool__(self) -> bool:
+        return bool(self._words)
+
+    def __call__(self, match: Match) -> bool:
+        held = set(self._index.lexicon.terms_of(self._index.row(match.id)))
+        found = [word for word, forms in self._words.items() if forms & held]
+        share = sum(self._weights[word] for word in found) / sum(self._weights.values())
+        rare = sum(1 if word.isascii() else 0.5 for word in found if self._weights[word] > 2)
+        return share >= self._share or rare >= ENOUGH_WORDS or match.cosine >= COSINE
