@@ -35,6 +35,7 @@ def words(pins):
         ("Could you keep it under $500?", "limit"),
         ("能不能别用红色？", "prohibition"),
         ("预算五千能去哪玩", "requirement"),
+        ('"I avoid any course that has no practical work in it."', "prohibition"),
         ("Hostels? No way.", "prohibition"),
         ("No nuts, shellfish, or dairy.", "prohibition"),
         ("If it rains, don't book the boat.", "prohibition"),
@@ -131,6 +132,8 @@ def test_a_change_may_name_the_old_value():
         ("The hotel must have a pool", "the pool doesn't matter anymore"),
         ("Mondays are out", "Monday is fine after all"),
         ("别用红色", "当我没说"),
+        ("不要动物实验", "动物实验的限制取消了"),
+        ("No hostels", "Forget what I said about hostels"),
         ("不要红色，最多500元", "之前的要求全部作废"),
     ],
 )
@@ -172,6 +175,9 @@ def test_lifting_one_of_a_list_keeps_the_others():
         ("不要做动物实验", "动物实验还是不可以"),
         ("不要做动物实验", "如果伦理批了，动物实验就可以了"),
         ("I don't eat meat", "I don't eat meat anymore"),
+        ("No connecting flights", "My flight is cancelled"),
+        ("No hostels", "Forget hostels"),
+        ("不要做动物实验", "取消动物实验"),
         ("Always use Python", "use Java this time"),
     ],
 )

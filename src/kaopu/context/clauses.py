@@ -60,7 +60,9 @@ def own_words(text: str) -> str:
 
 
 def _unless_named(quotation: re.Match[str]) -> str:
-    """A quotation stays where it is the object of a rule: never say "…"."""
+    """A quotation stays where it is the whole message, or the object of a rule: never say "…"."""
+    if quotation.start() < 3 and len(quotation.string) - len(quotation[0]) < 3 and len(quotation[0]) < _EDGE:
+        return quotation[0]
     before = fold(quotation.string[max(0, quotation.start() - 40) : quotation.start()])
     before = _SENTENCE_END.split(before)[-1]
     ruled = find("standing", before) or find("must", before) or find("prohibition", before)

@@ -126,15 +126,11 @@ class Extractor:
         return Item(text, turn, role, round(boost * _SHARE[role] * gain / (count_tokens(text) + 3), 3))
 
     def remark(self, text: str, turn: int) -> Iterator[tuple[str, Item]]:
-        """A user's statement, kept whole. A general one lasts: it may be a constraint that has no cue."""
+        """A user's statement, kept whole."""
         folded = fold(text)
         kept = text if denies(text) else trim(text)
         if item := self.item(kept, turn, "user", sum(name in kept for name in _NAME.findall(text))):
-            if is_general(text):
-                signs = sum(bool(find(cue, folded)) for cue in ("negation", "situation", "adverse", "copula"))
-                doubts = sum(bool(find(cue, folded)) for cue in ("reply", "pleasantry", "talk"))
-                item = replace(item, lasting=round(0.6 + 0.1 * signs - 0.2 * doubts, 1))
-            yield _flagged(folded) or "facts", item
+            yield _flagged(folded) or "facts", replace(item, lasting=_lasting(text))
 
     def _user(self, turn: int, text: str, pinned: Sequence[Pin]) -> Iterator[tuple[str, Item]]:
         offer, answers, self._offer, self._asked = self._offer, self._asked, None, False
@@ -166,7 +162,11 @@ class Extractor:
                 # A part of a question must not read as a statement.
                 asks = "?" if kind == "question" and section != "goal" else ""
                 if item := self.item(phrase + asks, turn, "user", names, boost):
-                    yield _flagged(folded) or section, item
+                    states = section == "facts" and kind != "question"
+                    yield (
+                        _flagged(folded) or section,
+                        replace(item, lasting=_lasting(clause) if states else 0),
+                    )
         # Pasted material is outside text, like a tool's, and only its beginning is noted.
         if len(text) - len(own) > 200 and (item := self.item(f"pasted {_pasted(text, own)}", turn, "tool")):
             yield "conclusions", item
@@ -188,6 +188,20 @@ class Extractor:
         name = self._tools.get(message.call_id)
         if item := self.item(f"{name}: {text}" if name else text, turn, "tool", len(_NAME.findall(text))):
             yield "risks" if find("risk", fold(text[:80])) else "conclusions", item
+
+
+def _lasting(statement: str) -> float:
+    """What a user's statement is worth long after. It may be a constraint that no rule recognised."""
+    folded = fold(statement)
+    signs = sum(bool(find(cue, folded)) for cue in ("negation", "situation", "adverse", "copula"))
+    doubts = sum(bool(find(cue, folded)) for cue in ("reply", "pleasantry", "talk"))
+    if is_general(statement):
+        return round(0.6 + 0.1 * signs - 0.2 * doubts, 1)
+    return (
+        0.0
+        if find("pleasantry", folded) or find("errand", folded)
+        else round(0.45 + 0.1 * signs - 0.1 * doubts, 2)
+    )
 
 
 def _flagged(folded: str) -> str:

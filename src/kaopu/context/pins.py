@@ -198,7 +198,8 @@ def _lifts(new: Gist, old: Gist, pin: Pin) -> bool:
     if new.releases and not (new.renounces and barred):
         return True
     if new.permits:
-        return barred and (new.is_news or listed or new.covers(old))
+        clear = new.is_news and len("".join(new.terms)) != 1  # one character is too easily a coincidence
+        return barred and (clear or listed or new.covers(old))
     flipped = new.negative != old.negative and pin.kind not in ("condition", "limit", "deadline")
     return flipped and (new.opinion or new.changes) and (listed or new.covers(old))
 

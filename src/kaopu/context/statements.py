@@ -63,7 +63,12 @@ def _stated(clause: str) -> Label:
     if find("condition", plain):
         return "condition"
     measures = {value.measure for value in values(clause, choices=False)}
-    passing = find("passing", plain) and not find("standing", plain) and not find("insists", plain)
+    # The past tense after "if" is not the past.
+    passing = (
+        find("passing", plain.partition(" if ")[0])
+        and not find("standing", plain)
+        and not find("insists", plain)
+    )
     if measures & {"day", "time"} and (find("due", plain) or find("deadline", plain)):
         return "remark" if passing and not find("due", plain) and "time" not in measures else "deadline"
     if measures:
@@ -152,7 +157,7 @@ def statements(text: str) -> Iterator[Statement]:
         if last and weak and len(last.text) < _LONGEST_STATEMENT and _carries_on(sentence):
             last.text = join([last.text, sentence])
             continue
-        if found and before and len(before) < 60 and find("verdict", bare(found[0].text)):
+        if found and before and _introduces(before, found[0].text):
             found[0].text = join([before, found[0].text])  # "Hostels? No way."
         if last:
             yield last
@@ -168,6 +173,11 @@ def _beside_errand(kind: Label, part: str) -> Label:
     clause = bare(part)
     lasting = not find("soft", clause) or find("insists", clause) or find("standing", clause)
     return kind if lasting else "criterion"
+
+
+def _introduces(sentence: str, statement: str) -> bool:
+    topic = len(sentence) < 25 and sentence[-1] in "?？" and not find("question", bare(sentence))
+    return topic or (len(sentence) < 60 and bool(find("verdict", bare(statement))))
 
 
 def _carries_on(sentence: str) -> bool:
