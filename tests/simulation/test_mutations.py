@@ -1,0 +1,99 @@
+"""The simulation can fail: without any one safeguard, it finds the harm that the safeguard prevents."""
+
+import __future__
+
+import inspect
+import textwrap
+
+import pytest
+
+from kaopu.core.fold import effects as fold
+from kaopu.runtime import commits, effect_rules
+from kaopu.runtime.driver import Driver
+from kaopu.store import effects
+from kaopu.store.journal import Journal
+from tests.simulation.world import simulate
+
+# Each safeguard: the violation that must follow, a setting that makes it quick to find, and the edits of
+# the source that remove the safeguard.
+MUTATIONS = {
+    "lookup first": (
+        "resent without a lookup",
+        {"effects": ["pay_both"], "faults": {"reply lost"}},
+        (
+            effect_rules.follow_up,
+            'report and report.verdict == "missing" and effect.attention != "parked" and _resend_is_due(effect)',
+            "report and may_resend(view, effect) and effect.sends == 1",
+        ),
+    ),
+    "the dedupe window": (
+        "double effect",
+        {"effects": ["pay_dedupe"], "faults": {"outage past the dedupe window"}},
+        (fold._submitted, "at + event.resend_for", "at + event.resend_for * 1000"),
+    ),
+    "the fence": (
+        "double effect",
+        {
+            "effects": ["pay_bare"],
+            "faults": {"approve repeated", "paused past the lease before a commit"},
+            "processes": 3,
+        },
+        # The index of effects checks versions too, and would turn each race into an error.
+        (effects.change, ", _c.version == seen", ""),
+        (
+            Journal.commit,
+            "        holds, due =",
+            "        commit.head = _find(connection, commit.address.chat).head\n        holds, due =",
+        ),
+        (Journal.commit, "_CHANGE if commit.lease else _KEEP", "_CHANGE"),
+        (Journal.commit, "now=commit.at", "now=1e18"),
+    ),
+    "the approval's binding": (
+        "no approval",
+        {"effects": ["pay_bare"], "faults": {"terms changed"}},
+        (effect_rules.has_consent, "approval.terms == effect.terms", "True"),
+    ),
+    "the guard across chats": (
+        "beside an unsettled one",
+        {"effects": ["auto_bare"], "faults": {"slow commit"}, "chats": 3, "processes": 3},
+        (commits._guard, "raise Veto(event, ev.EffectBlocked(event.call))", "pass"),
+    ),
+    "SUBMITTED before the call": (
+        "double effect",
+        {"effects": ["auto_bare"], "faults": {"crash before a commit", "store error"}},
+        (
+            Driver._advance,
+            "    unwanted = [",
+            "    for action in [action for action in started if action.do is Do.SEND]:\n"
+            "        started.remove(action)\n"
+            "        self._running[action.on.id] = action\n"
+            "        self._tasks[action.on.id] = asyncio.create_task(self._act(action))\n"
+            "    unwanted = [",
+        ),
+    ),
+}
+
+
+def mutate(monkeypatch, edits):
+    sources = {}
+    for function, old, new in edits:
+        source = sources.get(function) or textwrap.dedent(inspect.getsource(function))
+        assert source.count(old) == 1, f"{function.__name__} has changed. Bring its mutation up to date."
+        sources[function] = source.replace(old, new)
+    for function, source in sources.items():
+        module = compile(source, function.__code__.co_filename, "exec", __future__.annotations.compiler_flag)
+        (code,) = [c for c in module.co_consts if getattr(c, "co_name", "") == function.__name__]
+        monkeypatch.setattr(function, "__code__", code)
+
+
+@pytest.mark.parametrize("safeguard", MUTATIONS)
+def test_the_simulation_fails_without(safeguard, monkeypatch):
+    harm, setting, *edits = MUTATIONS[safeguard]
+    mutate(monkeypatch, edits)
+    for seed in range(300):
+        if any(violation.startswith(harm) for violation in simulate(seed, **setting).violations):
+            break
+    else:
+        pytest.fail(f"300 schedules found no {harm}.")
+    monkeypatch.undo()
+    assert not simulate(seed, **setting).violations
