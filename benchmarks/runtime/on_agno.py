@@ -1,4 +1,7 @@
-"""Agno on `SqliteDb`, with `checkpoint="tool-batch"`: by default it stores a run only at its end."""
+"""Agno on `SqliteDb`, with `checkpoint="tool-batch"`: by default it stores a run only at its end.
+
+`AsyncSqliteDb` costs more a step, both alone and with runs at once.
+"""
 
 import json
 from contextlib import asynccontextmanager

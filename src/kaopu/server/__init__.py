@@ -1,0 +1,1 @@
+"""Agents for other programs to call: over HTTP, and as MCP tools."""
