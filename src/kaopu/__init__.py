@@ -30,7 +30,7 @@ if TYPE_CHECKING:
         Status,
         Unsettled,
     )
-    from kaopu.core.phrases import Phrases
+    from kaopu.core.phrases import Language, Phrases
     from kaopu.core.stream import Calling, Delta, Retracted
     from kaopu.models import Model
     from kaopu.runtime.agent import Agent, Orchestrator
@@ -40,10 +40,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent", "Answer", "Call", "Calling", "Chat", "ConfigError", "Confirm", "Context", "Delta", "Failed",
-    "Fault", "Field", "Flow", "Image", "InputError", "KaopuError", "Kind", "Model", "NeedsReview", "NotFound",
-    "NotOwner", "Orchestrator",
-    "Outcome", "Pending", "Phrases", "Question", "Refused", "Retracted", "Runtime", "Status",
-    "StoreError", "Unsettled", "effect", "tool", "workflow",
+    "Fault", "Field", "Flow", "Image", "InputError", "KaopuError", "Kind", "Language", "Model",
+    "NeedsReview", "NotFound", "NotOwner", "Orchestrator", "Outcome", "Pending", "Phrases", "Question",
+    "Refused", "Retracted", "Runtime", "Status", "StoreError", "Unsettled", "effect", "tool", "workflow",
 ]  # fmt: skip
 
 # Lightest first. A name is imported on first use, so a command or a lone mechanism pays only for itself.

@@ -135,6 +135,8 @@ class Terminal:
         text = visible(outcome.text.removeprefix(streamed).strip("\n"))
         if isinstance(outcome, Confirm):
             self._out.print(Panel(Text(text), expand=False, border_style="cyan"), soft_wrap=False)
+            if inferred := [name for name, field in outcome.fields.items() if field.source == "inferred"]:
+                self._out.print(say("inferred", self._language, fields=", ".join(inferred)), style="yellow")
             self._note("at_a_form", field=next(iter(outcome.fields), "name"))
         elif text:
             self._out.print(text, style={Failed: "red", Unsettled: "yellow"}.get(type(outcome)))

@@ -223,6 +223,7 @@ class MessageRead(Event):
     hidden: tuple[str, ...] = ()  # the agent's tools that this user may not use
     evidence: Evidence | None = None
     memories: tuple[Memory, ...] = ()
+    remember: bool = False  # whether the turn is to be written to the user's memory
     degraded: tuple[tuple[str, str], ...] = ()  # each stage that failed and was done without
 
 
@@ -263,12 +264,17 @@ class ModelReplied(Event):
     problem: str = ""
     layout: Layout | None = None
     caveats: tuple[str, ...] = ()  # what code adds for the user, such as sources that disagree
+    evidence: Evidence | None = None  # what its citations refer to, if tool results changed the turn's
 
 
 class SummaryMade(Event):
     """With no `summary`, the pass failed, and nothing changes."""
 
     summary: Summary | None = None
+
+
+class TurnsRemembered(Event):
+    turns: tuple[int, ...]
 
 
 class PlanAdopted(Event):
@@ -335,6 +341,7 @@ class CallAsked(Event):
     round: int  # how many answers the call had been given
     text: str
     options: tuple[str, ...] = ()
+    fields: dict[str, Field] | None = None
 
 
 class EffectChecked(Event):
@@ -351,6 +358,7 @@ class EffectChecked(Event):
     resource: str = ""
     review: str = ""
     outstanding: dict[str, str] | None = None  # the key and wording of each earlier effect still in doubt
+    bound: dict[str, Any] | None = None  # values that the approval covers, though the form does not show them
 
 
 class EffectRefused(Event):

@@ -68,7 +68,13 @@ class Question(_Outcome):
     options: Sequence[str] = ()
     _: KW_ONLY
     id: str = ""
+    fields: dict[str, Field] = field(
+        default_factory=dict, hash=False
+    )  # the form so far, if one is being filled
     kind: Literal["question"] = field(default="question", repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "options", tuple(self.options))  # as it reads after a restart too
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from kaopu.core.events import (
     EffectChecked,
@@ -26,6 +26,7 @@ from kaopu.core.outcomes import Confirm, EffectRecord, Outcome, Question, Status
 from kaopu.core.phrases import Language
 from kaopu.core.summary import Pin, Summary
 from kaopu.core.task import Task
+from kaopu.core.values import dumps, gist
 
 # An effect fails freely until it is SUBMITTED. From there it moves only on a definite report, so one
 # whose call ended without one stays SUBMITTED: unsettled, never failed.
@@ -61,6 +62,7 @@ class Effect:
     check: EffectChecked | None = None
     checked_round: int = -1
     checked_at: float = 0
+    heard: int = 0  # how many of the call's answers the check had been given
     terms: str = ""
     edits: dict[str, Any] = field(default_factory=dict)  # the user's, not yet checked
     edited: bool = False
@@ -91,6 +93,11 @@ class Effect:
         return {name: entry.value for name, entry in self.check.fields.items()} if self.check else {}
 
     @property
+    def gist(self) -> str:
+        """What a rejection is remembered by: respelling the same request does not get it asked again."""
+        return f"{self.call.name} {gist(dumps(self.arguments))}"
+
+    @property
     def record(self) -> EffectRecord:
         result = self.verdict.result if self.verdict and self.status is Status.SUCCESS else None
         code = self.refusal[0] if self.refusal and self.status is Status.FAILED else ""
@@ -109,6 +116,7 @@ class Call:
     starts: int = 0
     question: Question | None = None
     answers: tuple[tuple[str, str], ...] = ()
+    voided: int = 0  # questions that an amendment did away with; their ids are not used again
     effect: Effect | None = None
     effects: int = 0  # more than one only if the effect returned a question
     child: Frame | None = None
@@ -134,6 +142,7 @@ class Frame:
     routed: bool = False
     batches: list[list[Call]] = field(default_factory=list)
     undos: list[Call] = field(default_factory=list)
+    noted: int = 0  # how many of the last batch's results the task has heard of
     owed: bool = False  # the last batch's results are not in the history yet
     late: bool = False  # and another turn has spoken since, so they go in as notes
     step: int = 0  # the model call whose reply is awaited
@@ -192,6 +201,17 @@ class Turn:
                 yield call.effect.form
 
 
+class Exchange(NamedTuple):
+    """What a turn leaves for the user's memory."""
+
+    number: int
+    at: float
+    user: str
+    reply: str
+    tools: tuple[tuple[str, str], ...]
+    conclusion: str
+
+
 @dataclass(eq=False, slots=True)
 class ChatState:
     """For callers: `history`, `outcome`, `waiting`, `effects`, `pins`, `summary`, `task`."""
@@ -226,6 +246,7 @@ class ChatState:
     task: Task = field(default_factory=Task, repr=False)
     cards: dict[str, int] = field(default_factory=dict, repr=False)  # where each skill was last shown
     in_play: tuple[str, ...] = ()
+    unremembered: list[Exchange] = field(default_factory=list, repr=False)
 
     def turn_at(self, index: int) -> int:
         """The turn in which an entry of the history was written."""

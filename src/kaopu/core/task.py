@@ -42,14 +42,14 @@ class Task:
     def stage(self) -> StagePlan | None:
         return self.pending[0] if self.pending else None
 
-    def note(self, tool: str, result: Any, failure: str) -> None:
+    def note(self, tool: str, result: Any, fault: str, error: str) -> None:
         if tool in HOUSEKEEPING:
             return
         self.called[tool] += 1
-        if failure:
-            self.failures.append((tool, failure))
+        if fault:
+            self.failures.append((tool, f"{fault}: {error}".removesuffix(": ")))
             # A call that was malformed or out of stage says nothing against the plan.
-            self.stage_failures += not failure.startswith("bad_arguments")
+            self.stage_failures += fault != "bad_arguments"
         else:
             self.artifacts[tool] = result
             self.stage_results.add(tool)

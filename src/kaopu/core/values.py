@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import hashlib
 import json
-from typing import Any
+import re
+from decimal import Context, Decimal
+from typing import Any, TypeVar
 
 from pydantic_core import from_json, to_json
 
 from kaopu.core.errors import InputError
 from kaopu.core.secrets import redact
 
+T = TypeVar("T")
+
 MAX_MESSAGE_BYTES = 1_000_000
 MAX_DEPTH = 64
+
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,40})(?:\.[0-9]{1,40})?(?:e[+-]?[0-9]{1,3})?")
+_EXACT = Context(prec=100)
 
 
 def dumps(value: Any) -> str:
@@ -50,6 +57,16 @@ def clean(text: str) -> str:
     return redact(text if text.isascii() else text.encode(errors="replace").decode())
 
 
+def redacted(value: T) -> T:
+    """A dataclass of JSON values, less any secrets."""
+    text = dumps(value)
+    if redact(text) == text:
+        return value
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(type(value)).validate_python(_redacted(from_json(text)))
+
+
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else dumps(value)
 
@@ -57,6 +74,23 @@ def as_text(value: Any) -> str:
 def digest(value: Any) -> str:
     """A fingerprint of a JSON value, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def gist(arguments: str) -> str:
+    """The same for JSON arguments that differ only in order, spacing, case or the spelling of a number."""
+
+    def loosened(value: Any) -> Any:
+        if isinstance(value, dict):
+            return sorted((name, str(loosened(item))) for name, item in value.items())
+        if isinstance(value, list):
+            return [loosened(item) for item in value]
+        text = str(value).strip().casefold()
+        return Decimal(text).normalize(_EXACT) if _NUMBER.fullmatch(text) else text
+
+    try:
+        return str(loosened(loads(arguments)))
+    except InputError:
+        return arguments
 
 
 def _redacted(value: Any) -> Any:

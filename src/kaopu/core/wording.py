@@ -10,7 +10,7 @@ from kaopu.core.errors import Kind
 from kaopu.core.events import TurnEnded, TurnPaused
 from kaopu.core.outcomes import Answer, Failed, Status, Unsettled
 from kaopu.core.phrases import Language, Phrases
-from kaopu.core.state import Effect, Frame, Turn
+from kaopu.core.state import Call, Effect, Frame, Turn
 from kaopu.core.values import as_text, dumps
 
 say = Phrases("kaopu.core")
@@ -28,8 +28,11 @@ _FAILURES: Mapping[str, str] = {
 _SLIPS = (Kind.BAD_ARGUMENTS, Kind.ERROR, Kind.PERMISSION, "skipped")
 
 
-def conclude(turn: Turn) -> TurnPaused | TurnEnded:
-    """The outcome of a turn in which nothing more can be done for now."""
+def conclude(turn: Turn, earlier: Call | None = None) -> TurnPaused | TurnEnded:
+    """The outcome of a turn in which nothing more can be done for now.
+
+    If the turn was a digression from an `earlier` call's question, an answer ends by asking it again.
+    """
     lines = [line for effect in turn.effects if (line := _receipt(effect, turn))]
     if wait := next(turn.waits(), None):
         return TurnPaused(turn.number, replace(wait, text=_join(*lines, wait.text)))
@@ -41,6 +44,7 @@ def conclude(turn: Turn) -> TurnPaused | TurnEnded:
         return TurnEnded(turn.number, Failed(_join(*lines, text), reason=reason, detail=detail))
     words = closing_words(turn.frame)
     caveats = [*(turn.frame.reply.caveats if turn.frame.reply else ()), _dropped(turn)]
+    caveats += [earlier.question.text] if earlier and earlier.question and not turn.effects else []
     if turn.steps and any(_went_wrong(effect) for effect in turn.effects):
         return TurnEnded(turn.number, Answer(_join(*lines, *caveats), withheld=words))
     return TurnEnded(turn.number, Answer(_join(*lines, words, *caveats) or say("finished", turn.language)))
@@ -99,7 +103,7 @@ def _receipt(effect: Effect, turn: Turn) -> str:
         corrected = any(other.call.name == call.name for other in later)
         return "" if corrected else say("not_done", language, action=named)
     if call.fault in ("rejected", "superseded"):
-        first = next(other for other in turn.effects if other.terms == effect.terms and other.call.fault)
+        first = next(other for other in turn.effects if other.gist == effect.gist and other.call.fault)
         return say(call.fault, language, action=named) if first is effect else ""
     return (
         say("refused", language, message=call.error)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kaopu.core.evidence import Authority, Evidence, Passage
 from kaopu.core.phrases import Language, language_of
@@ -72,17 +72,14 @@ def extract_answer(evidence: Evidence, language: Language | None = None) -> str 
         return None
     lines = [f"{_NOTE.sub('', quote).lstrip('-*• ')} [{index + 1}]" for quote, index in quotes.items()]
     notes = [conflict.text for conflict in evidence.conflicts if not conflict.resolved]
-    sources = [
-        _source(evidence.passages[index], language)
-        for index in sorted(set(quotes.values()))
-        if evidence.passages[index].source
-    ]
-    blocks = [
-        "\n".join(lines),
-        *notes,
-        *(["\n".join([phrase("sources", language), *sources])] if sources else []),
-    ]
-    return "\n\n".join(blocks)
+    sources = list_sources([evidence.passages[index] for index in sorted(set(quotes.values()))], language)
+    return "\n\n".join(filter(None, ["\n".join(lines), *notes, sources]))
+
+
+def list_sources(passages: Iterable[Passage], language: Language) -> str:
+    """Where cited passages came from, to go under an answer. Empty if none names its source."""
+    sources = [_source(passage, language) for passage in passages if passage.source]
+    return "\n".join([phrase("sources", language), *sources]) if sources else ""
 
 
 def _source(passage: Passage, language: Language) -> str:
@@ -99,8 +96,9 @@ def _sentences(answers: list[Answers]) -> Iterator[tuple[str, int]]:
     claims = sorted(
         (c for own in comparison.claims.values() for c in own), key=lambda claim: -claim.relevance
     )
-    if not asked.open:
+    if not asked.open or (asked.kinds[0] == "stance" and claims):
         best = [claim for claim in claims if claim.relevance >= 0.85 * claims[0].relevance]
+        best = [claim for claim in best if not claim.value.role] or best
         for at, claim in enumerate(best):
             # Another source for the same value adds nothing; another plan's or day's value does.
             if claim.answers.coverage >= _ON_TOPIC and not any(
@@ -115,6 +113,7 @@ def _sentences(answers: list[Answers]) -> Iterator[tuple[str, int]]:
         if one.reading.plain[span[0]] != "#" and one.reading.plain[span[1] - 1] not in "?:"
     ]
     top = max((score for score, _, _ in scored), default=0)
+    leading = next((one for score, one, _ in scored if score == top), None)
     for score, one, (start, end) in scored:
-        if score >= max(top, _ON_TOPIC):
+        if one is leading and score >= max(top, _ON_TOPIC):
             yield one.reading.text[start:end], one.number

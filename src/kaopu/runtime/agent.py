@@ -29,6 +29,7 @@ from kaopu.tools.function import Function
 from kaopu.tools.parameters import Untitled
 
 if TYPE_CHECKING:
+    from kaopu.evidence import Retriever
     from kaopu.runtime.skillset import SkillSet, SkillSource
 
 ModelChoice = str | ChatModel
@@ -73,7 +74,7 @@ class Agent:
         routes: Iterable[Hook] = (),
         unmatched: Callable[..., str] | None = None,
         permissions: Permissions | None = None,
-        knowledge: Any = None,
+        knowledge: str | os.PathLike[str] | Retriever | None = None,
         memory: bool = True,
         plan: Plan | None = None,
         context: ContextPolicy | Literal["mixed", "compress", "full"] = "mixed",

@@ -127,6 +127,6 @@ async def finish_stage(ctx: Inside, summary: str) -> str:
 
 
 async def _skills(ctx: Inside) -> tuple[SkillSet, set[str] | None]:
-    skills = ctx.job.agent.skills
+    skills = ctx.job.session.services.library.skills(ctx.job.agent)
     assert skills
     return skills, skills.allowed(await ctx.job.grants())

@@ -6,7 +6,7 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from kaopu.core import events as ev
 from kaopu.core.errors import InputError, NotFound
@@ -19,10 +19,13 @@ from kaopu.core.values import MAX_MESSAGE_BYTES, check_name, clean, digest, dump
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.drivers import Drivers
 from kaopu.runtime.replay import Step, replay
+from kaopu.runtime.tickets import Listener, Ticket, hand_in
 from kaopu.runtime.verify import Difference, verify
 from kaopu.store.journal import Address
 
 MAX_IMAGE_BYTES = 30_000_000
+
+FormAnswer = Literal["approve", "reject"] | Mapping[str, Any]
 
 
 class Chat:
@@ -34,6 +37,7 @@ class Chat:
     def __init__(self, drivers: Drivers, agent: Agent, address: Address) -> None:
         self._drivers, self._agent, self._address = drivers, agent, address
         self.id, self.user = address.chat, address.owner
+        self.agent = address.agent
 
     async def send(self, text: str, *, id: str | None = None, images: Iterable[Image | str] = ()) -> Outcome:
         """Say something, and wait for the outcome. The same `id` again gives that run's latest outcome."""
@@ -67,23 +71,42 @@ class Chat:
 
     async def approve(self, form: str) -> Outcome:
         """Record the user's consent to exactly what this form showed, and give the next outcome."""
-        await self._effect(form)
-        return await self._outcome(ev.FormApproved(f"approve:{form}", form, self.user))
+        return await self._outcome(await self._form_input(form, "approve"))
 
     async def reject(self, form: str) -> Outcome:
         """Refuse the form's effect. This works until it is sent, even after an approval."""
-        await self._effect(form)
-        return await self._outcome(ev.FormRejected(f"reject:{form}", form))
+        return await self._outcome(await self._form_input(form, "reject"))
 
     async def amend(self, form: str, changes: Mapping[str, Any] | None = None, /, **named: Any) -> Outcome:
         """Change values on a form. That voids it; the outcome is a new form, unless `check` objects."""
-        edits = plain({**(changes or {}), **named})
-        if not edits or len(dumps(edits).encode()) > MAX_MESSAGE_BYTES:
-            raise InputError("Name at least one field to change, in at most 1 MB.")
-        effect = await self._effect(form)
-        if effect.check and (tool := self._agent.tool_for(effect.call)):
-            tool.parameters.validate(effect.check.arguments | edits)
-        return await self._outcome(ev.FormAmended(f"amend:{form}:{digest(edits)}", form, edits))
+        return await self._outcome(await self._form_input(form, {**(changes or {}), **named}))
+
+    async def schema(self, form: str) -> Mapping[str, Any]:
+        """The JSON Schema of the values that `amend` takes for this form."""
+        tool = self._agent.tool_for((await self._effect(form)).call)
+        return tool.parameters.schema if tool else {}
+
+    async def submit(
+        self,
+        text: str,
+        *,
+        id: str | None = None,
+        images: Iterable[Image | str] = (),
+        hear: Listener | None = None,
+    ) -> Ticket:
+        """As `send`, but returns as soon as the message is durable. `hear` gets what `stream` would yield."""
+        return await hand_in(self._drivers.driver(self._address), _message(text, id, images), hear)
+
+    async def submit_form(self, form: str, answer: FormAnswer, *, hear: Listener | None = None) -> Ticket:
+        """As `submit`, for "approve", "reject", or the changes to `amend` the form with."""
+        event = await self._form_input(form, answer)
+        return await hand_in(self._drivers.driver(self._address), event, hear)
+
+    async def rejoin(self, ticket: str, *, hear: Listener | None = None) -> Ticket:
+        """Wait again for an input that was submitted earlier, by its ticket's id."""
+        if ticket not in (await self._drivers.current(self._address)).inputs:
+            raise NotFound(f"This chat has no input {ticket[:100]!r}.")
+        return await hand_in(self._drivers.driver(self._address), ev.Input(ticket), hear)
 
     async def cancel(self) -> Outcome | None:
         """Stop the running turn, queued messages and open forms. None if there was nothing to stop.
@@ -119,6 +142,19 @@ class Chat:
         if not effect:
             raise NotFound(f"This chat has no form {form[:100]!r}.")
         return effect
+
+    async def _form_input(self, form: str, answer: FormAnswer) -> ev.Input:
+        effect = await self._effect(form)
+        if answer == "approve":
+            return ev.FormApproved(f"approve:{form}", form, self.user)
+        if answer == "reject":
+            return ev.FormRejected(f"reject:{form}", form)
+        edits = plain(answer)
+        if not edits or not isinstance(edits, dict) or len(dumps(edits).encode()) > MAX_MESSAGE_BYTES:
+            raise InputError("Name at least one field to change, in at most 1 MB.")
+        if effect.check and (tool := self._agent.tool_for(effect.call)):
+            tool.parameters.validate(effect.check.arguments | edits)
+        return ev.FormAmended(f"amend:{form}:{digest(edits)}", form, edits)
 
     async def _outcome(self, event: ev.Input) -> Outcome:
         return self._typed(await self._drivers.offer(self._address, event))

@@ -19,12 +19,15 @@ from kaopu.runtime.session import Session
 from kaopu.store import effects
 from kaopu.store.database import is_fatal
 from kaopu.store.journal import Write
-from kaopu.tools import BaseTool
+from kaopu.tools import BaseTool, Stale
 from kaopu.tools.function import Function, fault_from
 
 log = logging.getLogger("kaopu")
 
 RETRY = 30.0  # seconds before a move that the app's write undid is tried again
+MOST_ROUNDS = (
+    200  # of checking one effect: a check and an `on_submit` that never agree must not loop for ever
+)
 
 
 class Veto(Exception):
@@ -85,6 +88,8 @@ def _with_submit(session: Session, effect: Effect, event: ev.EffectSubmitted) ->
     round = effect.round
 
     def instead(error: Exception) -> ev.Event:
+        if isinstance(error, Stale) and round < MOST_ROUNDS:
+            return ev.EffectBlocked(event.call)
         code, message = (
             (error.code, error.message) if isinstance(error, Refused) else (Kind.ERROR, _explain(error))
         )

@@ -32,7 +32,7 @@ def decide(view: View) -> list[Step]:
     if turn := state.active:
         steps = list(_wind_down(turn) if turn.stop else _advance(view, turn))
         busy = not turn.stop and any(action.turn == turn.number for action in view.running.values())
-        return (steps or _chores(view)) if steps or busy else [conclude(turn)]
+        return (steps or _chores(view)) if steps or busy else [conclude(turn, state.asker(turn.question))]
     return [ev.TurnStarted(state.queue[0].number)] if state.queue else _chores(view)
 
 
@@ -187,6 +187,8 @@ def _chores(view: View) -> list[Step]:
     state = view.state
     if state.summarise_to > state.summary.covers and "summary" not in view.running:
         return [Action(Do.SUMMARISE, Chore("summary"), state.summarise_to)]
+    if state.unremembered and "memory" not in view.running:
+        return [Action(Do.REMEMBER, Chore("memory"), len(state.unremembered))]
     return []
 
 

@@ -11,7 +11,7 @@ import logging
 from collections.abc import Callable
 
 from kaopu.core.errors import KaopuError, NotFound, StoreError
-from kaopu.core.events import CallReturned, Event, Input
+from kaopu.core.events import CallReturned, CommitFailed, Event, Input
 from kaopu.core.fold import apply
 from kaopu.core.outcomes import Outcome
 from kaopu.core.secrets import redact
@@ -46,7 +46,7 @@ class Driver:
         self._passes: list[asyncio.Event] = []
         self._wake = asyncio.Event()
         self._stale = self._first = True
-        self._draining = False
+        self._closing = self._draining = False
         self.task = asyncio.create_task(self._run())
         self.task.add_done_callback(lambda _: self._end())  # in case it is cancelled before it starts
 
@@ -54,6 +54,10 @@ class Driver:
         """Record an input, and give its outcome once all that it set going has come to rest."""
         self._wake.set()
         return self._waiters.add(event)
+
+    def recorded(self, event: Input) -> asyncio.Future[None]:
+        """Done once an input that was offered is durable. If it never is, its outcome has the error."""
+        return self._waiters.receipt(event)
 
     def look(self) -> asyncio.Future[ChatState]:
         self.nudge(stale=True)
@@ -65,7 +69,8 @@ class Driver:
 
     def drain(self) -> None:
         """If a turn is under way: start nothing more, and wait only for effects that have left."""
-        if self._waiters or self.session.state.active:
+        self._closing = True
+        if self._waiters or self.session.state.active or self.session.state.queue:
             self._draining = True
             self._waiters.fail(_stopped())
             self._abandon([slot for slot, action in self._running.items() if action.do is not Do.SEND])
@@ -123,6 +128,8 @@ class Driver:
                     "The chat %r cannot go on for now: %s", self.session.address.chat, redact(str(self.error))
                 )
             self._abandon(list(self._running))
+            for done in self._passes:  # whoever waits for a commit may be holding a resource's gate
+                done.set()
             ended(self)
 
     async def _pass(self) -> float | None:
@@ -136,6 +143,8 @@ class Driver:
                     raise NotFound("This chat has been erased.")
                 self._first = False
                 self._waiters.show(session.state, looks)
+            if self._closing and not self._draining:
+                self.drain()  # a turn may have been found, or woken, since
             results, self._results = self._results, []
             inputs = self._waiters.unrecorded(session.state)
             if self._draining or session.held_elsewhere():
@@ -171,7 +180,8 @@ class Driver:
         view.running = running = dict(self._running)
         commit = Commit(session.address, session.stream, view.state.head, view.now, self._services.name)
         started: list[Action] = []
-        steps: list[Step] = [*results, *inputs]
+        # A vetoed move's wait goes last, or an input in the same commit could lift it again and again.
+        steps: list[Step] = sorted([*results, *inputs], key=lambda fact: isinstance(fact, CommitFailed))
         while steps or (steps := decide(view)):
             for step in steps:
                 if isinstance(step, Action):
@@ -226,6 +236,12 @@ class Driver:
     async def _act(self, action: Action) -> None:
         try:
             await perform(Job(self.session, action, self))
+        except StoreError as error:
+            # No reason to cut off the other actions. `decide` will ask for this one again.
+            log.warning("%s", error)
+            await asyncio.sleep(RETRY)
+            self.nudge(stale=True)
+            self.finish(action)
         except BaseException as error:
             if self._running.get(action.on.id) is action:  # not abandoned, so this is as good as a crash
                 self.abort(error)

@@ -43,7 +43,7 @@ def prepare(view: View, effect: Effect) -> Iterator[Step]:
         return
     elif not check or not is_fresh(view, effect, tool):
         yield Action(Do.CHECK, call, effect.round)
-    elif effect.terms in call.frame.turn.rejected and not effect.edited:
+    elif call.frame.turn.rejected and effect.gist in call.frame.turn.rejected and not effect.edited:
         yield ev.EffectFailed(call.id, version, "rejected")
     elif effect.status is Status.INIT:
         yield ev.EffectValidated(call.id, version)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from kaopu.core.errors import ConfigError
 from kaopu.core.events import Event
 from kaopu.store import Database
 from kaopu.store.codec import decode
@@ -29,16 +27,20 @@ class Record:
     seq: int
     at: float
     event: Event
+    agent: str = ""
 
 
 class Follower:
     """Get one from `runtime.follow`. Its position is committed with the rows that it writes."""
 
     def __init__(
-        self, database: Database, name: str, project: Callable[[Connection, Record], object]
+        self,
+        database: Database,
+        name: str,
+        project: Callable[[Connection, list[Record]], object],
+        only: Collection[type[Event]] = (),
     ) -> None:
-        if inspect.iscoroutinefunction(project):
-            raise ConfigError(f"The projection {name!r} runs inside a transaction, so it cannot be async.")
+        self._only = {kind.type for kind in only}
         self.name, self._database, self._project = name, database, project
         self._position = select(followers.c.position).where(followers.c.name == name)
 
@@ -47,21 +49,27 @@ class Follower:
         newer = select(events.c.position).where(
             events.c.position > func.coalesce(self._position.scalar_subquery(), 0)
         )
-        while await self._database.read(lambda connection: connection.scalar(newer.limit(1))):
-            await self._database.write(self._batch)
+        behind = bool(await self._database.read(lambda connection: connection.scalar(newer.limit(1))))
+        while behind:
+            behind = await self._database.write(self._batch) == BATCH
 
-    def _batch(self, connection: Connection) -> None:
+    def _batch(self, connection: Connection) -> int:
         position = connection.scalar(self._position)
         if position is None:
             connection.execute(insert(followers).values(name=self.name, position=0))
-        query = select(events, streams.c.name, streams.c.owner).join(streams, streams.c.id == events.c.stream)
+        query = select(events, streams.c.name, streams.c.owner, streams.c.agent)
+        query = query.join(streams, streams.c.id == events.c.stream)
         rows = connection.execute(
             query.where(events.c.position > (position or 0)).order_by(events.c.position).limit(BATCH)
         ).all()
-        for row in rows:
-            event = decode(row.type, row.format, row.data, partial(read_blob, connection, row.stream))
-            self._project(connection, Record(row.position, row.name, row.owner, row.seq, row.at, event))
+        records = []
+        for place, stream, seq, at, kind, version, _, data, chat, owner, agent in rows:
+            if not self._only or kind in self._only:
+                event = decode(kind, version, data, partial(read_blob, connection, stream))
+                records.append(Record(place, chat, owner, seq, at, event, agent))
+        self._project(connection, records)
         if rows:
             connection.execute(
                 update(followers).where(followers.c.name == self.name), {"position": rows[-1].position}
             )
+        return len(rows)

@@ -9,13 +9,14 @@ import os
 import secrets
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sqlalchemy import Connection
 
 from kaopu.core import events as ev
 from kaopu.core.clock import Clock, SystemClock
 from kaopu.core.errors import ConfigError, InputError, Kind, NotFound
+from kaopu.core.messages import ChatModel
 from kaopu.core.outcomes import Outcome
 from kaopu.core.secrets import guard_environment, redact
 from kaopu.core.values import check_name, clean, plain
@@ -24,10 +25,15 @@ from kaopu.runtime.agent import Agent
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.drivers import Drivers
 from kaopu.runtime.follow import Follower, Record
+from kaopu.runtime.library import Library
 from kaopu.runtime.session import Services, Subscriber
-from kaopu.store import DEFAULT_STORE, Database, effects
+from kaopu.store import DEFAULT_STORE, Database, effects, erasure
 from kaopu.store.effects import Case
 from kaopu.store.journal import Address, Journal
+
+if TYPE_CHECKING:
+    from kaopu.memory import UserMemory
+    from kaopu.search import Embedder, Reranker
 
 log = logging.getLogger("kaopu")
 
@@ -38,7 +44,8 @@ class Runtime:
     """Runs chats durably. Entering it resumes unfinished work; leaving it stops cleanly.
 
     `store` is a database URL, by default `KAOPU_STORE` or else `sqlite:///.kaopu/kaopu.db`. `deps` reaches
-    tools as `ctx.deps`. `policies` replaces rows of the fallback table. `grace` is how many seconds an
+    tools as `ctx.deps`. `embedder` and `reranker` serve skills, memory and knowledge.
+    `policies` replaces rows of the fallback table. `grace` is how many seconds an
     effect that has left is waited for when the runtime stops.
     """
 
@@ -48,6 +55,8 @@ class Runtime:
         *,
         store: str | Database | None = None,
         deps: Any = None,
+        embedder: str | Embedder | None = None,
+        reranker: str | Reranker | ChatModel | None = None,
         clock: Clock | None = None,
         policies: Mapping[Kind, Policy] | None = None,
         grace: float = 5,
@@ -62,9 +71,12 @@ class Runtime:
         self.journal = Journal(self.database)
         self.deps = deps
         self.clock = clock = clock or SystemClock()
-        services = Services(secrets.token_hex(8), self.journal, clock, Fallback(clock, policies), deps)
+        self._library = Library(self.database, clock, embedder, reranker)
+        fallback = Fallback(clock, policies)
+        services = Services(secrets.token_hex(8), self.journal, clock, fallback, deps, self._library)
         self._drivers = Drivers(services, self.agents)
         self._grace = grace
+        self._erasing = asyncio.Lock()
         self._tickers: list[asyncio.Task[None]] = []
 
     async def __aenter__(self) -> Self:
@@ -72,6 +84,12 @@ class Runtime:
         self._drivers.open = True
         self._tick("Renewing leases", self._drivers.keep)
         self._tick("Resuming work", self._drivers.sweep)
+        self._tick("Erasing", self._finish_erasures)
+        try:
+            await self._library.prepare(self._family())
+        except BaseException:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -98,6 +116,20 @@ class Runtime:
             raise NotFound(f"There is no agent {name!r}. There is: {', '.join(self.agents)}.")
         chat_id = secrets.token_hex(8) if id is None else check_name(id, "chat id")
         return Chat(self._drivers, self.agents[name], Address(chat_id, check_name(user, "user id"), name))
+
+    def memory(self, user: str) -> UserMemory:
+        """What is remembered of this user across chats."""
+        return self._library.memories.of(check_name(user, "user id"))
+
+    async def erase(self, *, user: str) -> bool:
+        """Delete the user's chats, memory and all that was derived from them, from the files too.
+
+        While one of their effects is unsettled this gives False, and the erasure follows by itself once it
+        is settled. Money records are kept under a pseudonym, which `deps.erase(user, pseudonym)` is told.
+        """
+        request = partial(erasure.request, user=check_name(user, "user id"), now=self.clock.now())
+        async with self._erasing:
+            return await self._erase(user, await self.database.write(request))
 
     def follow(self, name: str, project: Callable[[Connection, Record], object]) -> Follower:
         """From now until the runtime stops, feed each event once, in order, to `project(db, record)`."""
@@ -194,6 +226,22 @@ class Runtime:
                 request = ev.LookupRequested(f"lookup:{secrets.token_hex(8)}", case.key)
                 await self._drivers.offer(Address(case.chat, stream.owner, stream.agent), request)
         return await self.cases()
+
+    async def _erase(self, user: str, pseudonym: str) -> bool:
+        if not await self.database.write(partial(erasure.erase, user=user, pseudonym=pseudonym)):
+            return await self.database.read(partial(erasure.is_done, pseudonym=pseudonym))
+        await self._drivers.abort(NotFound("This chat has been erased."), owner=user)
+        self._library.memories.evict(user)
+        if (hook := getattr(self.deps, "erase", None)) and inspect.isawaitable(told := hook(user, pseudonym)):
+            await told
+        await self.database.write(partial(erasure.finish, pseudonym=pseudonym, now=self.clock.now()))
+        await self.database.scrub()
+        return True
+
+    async def _finish_erasures(self) -> None:
+        async with self._erasing:
+            for user, pseudonym in (await self.database.read(erasure.ready)).items():
+                await self._erase(user, pseudonym)
 
     def _family(self) -> set[Agent]:
         return {member for agent in self.agents.values() for member in agent.family()}

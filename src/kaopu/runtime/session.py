@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -10,12 +11,18 @@ from weakref import WeakValueDictionary
 
 from kaopu.core.clock import Clock
 from kaopu.core.fold import fold
+from kaopu.core.outcomes import Confirm
 from kaopu.core.state import Call, ChatState, Turn
 from kaopu.core.stream import Progress
 from kaopu.models.fallback import Fallback
 from kaopu.runtime.agent import Agent
+from kaopu.runtime.library import Library
 from kaopu.store.journal import Address, Commit, Journal
-from kaopu.tools import Context
+from kaopu.tools.context import Checked, Context
+
+log = logging.getLogger("kaopu")
+
+Subscriber = Callable[[Commit, ChatState], None]
 
 
 @dataclass
@@ -27,6 +34,8 @@ class Services:
     clock: Clock
     fallback: Fallback
     deps: Any
+    library: Library
+    subscribers: list[Subscriber] = field(default_factory=list, kw_only=True)
     _gates: WeakValueDictionary[object, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
 
     def gate(self, name: object, width: int = 1) -> asyncio.Semaphore:
@@ -62,6 +71,11 @@ class Session:
         stream = await self.services.journal.commit(commit)
         if stream is not None:
             self.stream, self.lease = stream, commit.lease or self.lease
+            for subscriber in self.services.subscribers:
+                try:
+                    subscriber(commit, self.state)
+                except Exception:
+                    log.exception("A subscriber raised. The chat goes on.")
         return stream is not None
 
     def held_elsewhere(self) -> bool:
@@ -72,8 +86,15 @@ class Session:
         answers = tuple(answer for _, answer in call.answers) if call else ()
         chat, owner, _ = self.address
         now = self.services.clock.now()
+        effect = call.effect if call else None
+        check = effect.check if effect else None
+        waits = () if call or turn.frame.read else reversed(self.state.waiting)
         return Context(
-            owner, self.services.deps, chat, turn.language, turn.said.text, answers, now, self._binding()
+            *(owner, self.services.deps, chat, turn.language, turn.said.text, answers, now, self._binding()),
+            form=next((wait for wait in waits if isinstance(wait, Confirm)), None),
+            checked=Checked(check.arguments, effect.heard) if effect and check else None,
+            bound=(check and check.bound) or {},
+            database=self.services.journal.database,
         )
 
     def _binding(self) -> tuple[str, ...]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from kaopu.core.errors import ConfigError
 from kaopu.core.values import dumps
-from kaopu.search import Embedder, VectorCache
+from kaopu.search import Embedder, Reranker, VectorCache
 from kaopu.skills import Skill, SkillIndex
 from kaopu.tools import BaseTool
 
@@ -18,7 +19,6 @@ SkillSource = SkillIndex | str | os.PathLike[str] | Iterable[Any]
 class SkillSet:
     def __init__(self, source: SkillSource, as_tool: Callable[[object], BaseTool[Any]]) -> None:
         self._as_tool = as_tool
-        self._ours = not isinstance(source, SkillIndex)
         if isinstance(source, SkillIndex):
             self.index = source
         elif isinstance(source, str | os.PathLike):
@@ -45,12 +45,16 @@ class SkillSet:
         for grant in (*grants, *(tool.name for tool in self.brought[skill.name])):
             self._covers.setdefault(grant, set()).add(skill.name)
 
-    def embed_with(self, embedder: Embedder, cache: VectorCache) -> None:
-        """Use the runtime's embedder, unless the author built the index and so chose for it."""
+    def searched_by(
+        self, embedder: Embedder | None, reranker: Reranker | None, cache: VectorCache
+    ) -> SkillSet:
+        """The same skills with a runtime's models, unless the author built the index and so chose for it."""
+        other = copy.copy(self)
         if isinstance(self._source, str | os.PathLike):
-            self.index = SkillIndex.load(self._source, embedder, cache=cache)
-        elif self._ours:
-            self.index = SkillIndex(self.index, embedder, cache=cache)
+            other.index = SkillIndex.load(self._source, embedder, reranker=reranker, cache=cache)
+        elif not isinstance(self._source, SkillIndex):
+            other.index = SkillIndex(self.index, embedder, reranker=reranker, cache=cache)
+        return other
 
     def allowed(self, grants: frozenset[str] | None) -> set[str] | None:
         return None if grants is None else {name for grant in grants for name in self._covers.get(grant, ())}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kaopu.core import events as ev
@@ -87,7 +87,9 @@ async def _routing(session: Session, frame: Frame, event: ev.MessageRead) -> lis
     if not (agent := session.agent.at(frame)):
         return []
     text = event.request if frame.parent else frame.turn.said.text
-    today = await route(agent, session.context(frame.turn), text, ev.MessageRead(frame.id))
+    asker = None if frame.parent else session.state.asker(frame.turn.question)
+    ctx = replace(session.context(frame.turn), question=asker.question if asker else None)
+    today = await route(agent, ctx, text, ev.MessageRead(frame.id))
     recorded = (_listed(event.calls) or event.reply) if event.by_rule else None
     return [("the route", recorded, (_listed(today.calls) or today.reply) if today else None)]
 

@@ -15,6 +15,7 @@ class Waiters:
     def __init__(self) -> None:
         self._waiting: list[tuple[Input, asyncio.Future[Outcome | None]]] = []
         self._looks: list[asyncio.Future[ChatState]] = []
+        self._receipts: dict[str, asyncio.Future[None]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._waiting or self._looks)
@@ -37,6 +38,9 @@ class Waiters:
         self._waiting.append((event, asyncio.get_running_loop().create_future()))
         return self._waiting[-1][1]
 
+    def receipt(self, event: Input) -> asyncio.Future[None]:
+        return self._receipts.setdefault(event.id, asyncio.get_running_loop().create_future())
+
     def unrecorded(self, state: ChatState) -> list[Input]:
         """The inputs that the journal lacks, one for each id."""
         new: dict[str, Input] = {}
@@ -47,6 +51,8 @@ class Waiters:
 
     def answer(self, state: ChatState) -> None:
         """A caller who gave up is kept until their input is recorded: the run does not depend on them."""
+        for recorded in [name for name in self._receipts if name in state.inputs]:
+            self._receipts.pop(recorded).set_result(None)
         for event, future in self._waiting:
             if future.done() or event.id not in state.inputs:
                 continue

@@ -28,6 +28,11 @@ _FILLERS = re.compile(
 )
 
 
+def sounds_like_follow_up(query: str) -> bool:
+    """Whether a request is worded as a continuation, whatever it is about."""
+    return len(query) <= MAX_CHARACTERS and bool(_CUE.search(fold(query)))
+
+
 def is_follow_up(query: str, ranking: Ranking, playing: Sequence[Candidate], ranker: Ranker) -> bool:
     """Whether `query` continues with the skills in play: "那上海呢" does, and "那空气质量呢" names a new job."""
     if not playing or len(query) > MAX_CHARACTERS:

@@ -4,6 +4,7 @@ A feature with tables of its own declares them on `metadata`, adds the next numb
 `migrations/`, and reaches them through `Database.read` and `Database.write`.
 """
 
+from kaopu.store import served  # noqa: F401  (declares its tables)
 from kaopu.store.database import Database
 from kaopu.store.tables import metadata
 

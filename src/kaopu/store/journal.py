@@ -65,12 +65,21 @@ _CHANGE = (
     .values(head=bindparam("new"), holder=bindparam("holds"), due_at=bindparam("due"))
 )
 _FIND = select(*(_s[name] for name in Stream._fields)).where(_s.name == bindparam("chat"))
+_EXISTS = select(_s.id).where(_s.id == bindparam("stream"))
 _CREATE = _insert(streams, "name", "owner", "agent", "head")
 _APPEND = _insert(events, "stream", "seq", "at", "type", "format", "input", "data")
 _READ = (
     select(_e.seq, _e.at, _e.type, _e.format, _e.data)
     .where(_e.stream == bindparam("stream"), _e.seq > bindparam("after"))
     .order_by(_e.seq)
+)
+# Asked at every tick, and building a statement costs more than running it.
+_HEADS = select(_s.id, _s.head).where(_s.id.in_(bindparam("ids", expanding=True)))
+_DUE = (
+    select(_s.name, _s.owner, _s.agent)
+    .where(_s.due_at <= bindparam("now"), _s.agent.in_(bindparam("agents", expanding=True)))
+    .order_by(_s.due_at)
+    .limit(bindparam("limit"))
 )
 
 
@@ -165,16 +174,19 @@ class Journal:
         await self.database.write(lambda connection: connection.execute(values).close())
 
     async def heads(self, ids: Collection[int]) -> dict[int, int]:
-        query = select(_s.id, _s.head).where(_s.id.in_(ids))
-        return await self.database.read(lambda connection: dict(connection.execute(query).all()))
+        values = {"ids": list(ids)}
+        return await self.database.read(lambda connection: dict(connection.execute(_HEADS, values).all()))
 
     async def due(self, agents: Collection[str], now: float, limit: int) -> list[Address]:
         """Chats whose lease has run out or whose timer has come, the longest overdue first."""
-        query = select(_s.name, _s.owner, _s.agent).where(_s.due_at <= now, _s.agent.in_(agents))
-        query = query.order_by(_s.due_at).limit(limit)
+        values = {"agents": list(agents), "now": now, "limit": limit}
         return await self.database.read(
-            lambda connection: [Address(*row) for row in connection.execute(query)]
+            lambda connection: [Address(*row) for row in connection.execute(_DUE, values)]
         )
+
+
+def exists(connection: Connection, stream: int | None) -> bool:
+    return bool(_run(connection, _EXISTS, stream=stream).fetchall())
 
 
 def read_blob(connection: Connection, stream: int, digest: str) -> str:

@@ -73,3 +73,11 @@ followers = Table(
     Column("name", Text, primary_key=True),
     Column("position", BigInteger, nullable=False),
 )
+
+erasures = Table(
+    "kaopu_erasures",
+    metadata,
+    Column("pseudonym", Text, primary_key=True),
+    Column("waiting", Text, unique=True),  # the user, until it is done; then the row is a bare tombstone
+    Column("at", Double, nullable=False),
+)

@@ -7,11 +7,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import timedelta
 from typing import Any, Protocol, TypeVar, Unpack, overload
 
-from kaopu.core.errors import ConfigError
+from kaopu.core.errors import ConfigError, KaopuError
 from kaopu.tools.function import Function
-from kaopu.tools.tool import BaseTool, Hook, Options, caller_scope
+from kaopu.tools.tool import BaseTool, Hook, Options, _keyword_only, caller_scope
 
 R = TypeVar("R")
+
+
+class Stale(KaopuError):
+    """Raised by `on_submit`: what the check saw has changed. Nothing is sent, and the check runs again."""
 
 
 class EffectOptions(Options, total=False):
@@ -35,7 +39,8 @@ class EffectOptions(Options, total=False):
 
 class EffectTool(BaseTool[R]):
     def __init__(self, fn: Hook, options: EffectOptions, scope: Mapping[str, Any] | None = None) -> None:
-        super().__init__(fn, options, scope or {}, () if "parameters" in options else ("key",))
+        keyed = "parameters" not in options or _keyword_only(fn, "key")
+        super().__init__(fn, options, scope or {}, ("key",) if keyed else ())
         self._refuse_unknown(options, EffectOptions.__optional_keys__)
         self.timeout = options.get("timeout", 30)
         self.check = self._hook(options, "check", "key")

@@ -92,7 +92,9 @@ class BaseTool(Generic[R]):
 
     def _hook(self, options: Mapping[str, Any], role: str, *extra: str, subject: str = "") -> Function | None:
         if not callable(fn := options.get(role)):
-            return None
+            if fn is None or isinstance(fn, {"confirm": bool, "resource": str}.get(role, ())):
+                return None
+            raise ConfigError(f"The {role} of {self.name} must be a function, not {fn!r}.")
         hook = Function(fn, (*self.argument_names, *extra), f"The {role} of {self.name}", subject)
         if hook.is_async and "db" in extra:
             raise ConfigError(f"The {role} of {self.name} runs inside a transaction, so it cannot be async.")

@@ -5,13 +5,40 @@ from __future__ import annotations
 from kaopu.core import events as ev
 from kaopu.core import history
 from kaopu.core.fold.rules import on
-from kaopu.core.state import ChatState
+from kaopu.core.outcomes import Answer, Outcome, Question
+from kaopu.core.state import ChatState, Exchange, Turn
+from kaopu.core.task import HOUSEKEEPING
+from kaopu.core.values import as_text
+
+_RESULTS, _RESULT_LENGTH = 10, 800  # of a turn's last calls, each tool's latest result is its conclusion
 
 
 def remember_pins(state: ChatState, event: ev.MessageRead) -> None:
     if event.pinned or event.lifted:
         state.pins = (*(pin for pin in state.pins if pin.id not in event.lifted), *event.pinned)
         state.lifts += bool(event.lifted)
+
+
+def owe_memory(state: ChatState, turn: Turn, outcome: Outcome) -> None:
+    """A turn is remembered when it first comes to rest: what the user said does not wait on a form."""
+    frame = turn.frame
+    if turn.number in state.outcomes or not frame.read or not frame.read.remember:
+        return
+    latest = {call.name: call for call in turn.calls[-_RESULTS:] if call.done and not call.fault}
+    results = [
+        (name, call.text or as_text(call.result)) for name, call in latest.items() if name not in HOUSEKEEPING
+    ]
+    reply = outcome.text if isinstance(outcome, Answer | Question) else ""
+    concluded = bool(frame.task.finished) and not frame.task.stage
+    tools = tuple((name, text[:_RESULT_LENGTH]) for name, text in results) if frame.reply else ()
+    state.unremembered.append(
+        Exchange(turn.number, turn.at, turn.said.text, reply, tools, reply if concluded else "")
+    )
+
+
+@on(ev.TurnsRemembered)
+def _remembered(state: ChatState, event: ev.TurnsRemembered, at: float) -> None:
+    state.unremembered = [exchange for exchange in state.unremembered if exchange.number not in event.turns]
 
 
 @on(ev.SummaryMade)

@@ -34,10 +34,11 @@ def _undo_proposed(state: ChatState, event: ev.UndoProposed, at: float) -> None:
 
 @on(ev.EffectChecked)
 def _checked(state: ChatState, event: ev.EffectChecked, at: float) -> None:
-    if effect := _unsent(state, event.call, event.round):
+    effect = _unsent(state, event.call, event.round)
+    if effect and not (effect.form or effect.attention):  # a late one must not change what a person judges
         effect.check, effect.checked_round, effect.checked_at = event, event.round, at
-        effect.edits = {}
-        effect.terms = digest([effect.call.name, event.version, effect.arguments])
+        effect.edits, effect.heard = {}, len(effect.call.answers)
+        effect.terms = digest([effect.call.name, event.version, effect.arguments, event.bound])
 
 
 @on(ev.EffectRefused)
@@ -94,7 +95,7 @@ def _approved(state: ChatState, event: ev.FormApproved, at: float) -> None:
 def _rejected(state: ChatState, event: ev.FormRejected, at: float) -> None:
     if effect := _addressed(state, event.id, state.effect_of(event.form)):
         effect.refusal = "rejected", ""
-        effect.call.frame.turn.rejected.add(effect.shown)
+        effect.call.frame.turn.rejected.add(effect.gist)
         _reopen(state, effect)
 
 
@@ -103,8 +104,10 @@ def _amended(state: ChatState, event: ev.FormAmended, at: float) -> None:
     effect = _addressed(state, event.id, state.effect_of(event.form))
     if effect and event.form == f"{effect.key}-{effect.forms}":
         effect.edits, effect.edited = effect.edits | event.changes, True
+        effect.call.voided += len(effect.call.answers) + bool(effect.call.question)
         effect.approval, effect.call.answers, effect.call.question = None, (), None
-        effect.call.frame.turn.rejected.add(effect.shown)
+        effect.heard = 0
+        effect.call.frame.turn.rejected.add(effect.gist)
         _reopen(state, effect)
 
 

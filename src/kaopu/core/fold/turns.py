@@ -9,15 +9,15 @@ from typing import Any
 from kaopu.core import events as ev
 from kaopu.core import history
 from kaopu.core.errors import Kind
-from kaopu.core.fold.context import remember_pins
+from kaopu.core.fold.context import owe_memory, remember_pins
 from kaopu.core.fold.rules import on
 from kaopu.core.graph import dependencies, unwrap
 from kaopu.core.messages import Message, ToolCall
-from kaopu.core.outcomes import Answer, Failed, Outcome, Question
+from kaopu.core.outcomes import Answer, Failed, Field, Outcome, Question
 from kaopu.core.phrases import language_of
 from kaopu.core.state import Call, ChatState, Frame, Turn
 from kaopu.core.task import Task
-from kaopu.core.values import as_text
+from kaopu.core.values import as_text, gist
 
 # Turns
 
@@ -60,6 +60,11 @@ def _read(state: ChatState, event: ev.MessageRead, at: float) -> None:
         if (call := state.asker(event.answers)) and not turn.stop:
             _answer(state, call, turn)
             return
+        if (effect := state.effect_of(event.answers)) and effect.unsent and not turn.stop:
+            # Words may withdraw a form, and an approval that has not been acted on. They never give one.
+            effect.form, effect.approval, effect.attention = None, None, ""
+            _answer(state, effect.call, turn)
+            return
         history.speak(state, turn)
         state.starts.append((len(state.history), turn.number))
         # A plan lasts until its stages are done. Without one, each request is a task of its own.
@@ -79,8 +84,9 @@ def _read(state: ChatState, event: ev.MessageRead, at: float) -> None:
 
 def _answer(state: ChatState, call: Call, turn: Turn) -> None:
     """The message is no request of its own: it resumes the turn that asked."""
-    assert call.question
-    call.answers += ((call.question.text, turn.said.text),)
+    asked = call.question or (call.effect and call.effect.check)
+    assert asked
+    call.answers += ((asked.text, turn.said.text),)
     call.question = None
     if call.effect:
         call.effect.round += 1
@@ -128,7 +134,9 @@ def _rest(state: ChatState, turn: Turn, outcome: Outcome, at: float) -> None:
         outcome = replace(outcome, output=turn.frame.reply.output)
     if turn.attended or not turn.overtaken:
         state.outcome = outcome
-        state.question = outcome.id if isinstance(outcome, Question) else ""
+        digression = isinstance(outcome, Answer) and not turn.effects
+        state.question = outcome.id if isinstance(outcome, Question) else turn.question if digression else ""
+    owe_memory(state, turn, outcome)
     state.outcomes[turn.number] = outcome
     turn.seconds += at - turn.started_at
     state.active = None
@@ -221,7 +229,7 @@ def _propose(state: ChatState, frame: Frame, proposed: tuple[ToolCall, ...], pro
     calls = [Call(call.id, *unwrap(call), frame, len(frame.batches)) for call in proposed]
     frame.batches.append(calls)
     frame.turn.calls += calls
-    frame.owed = not frame.workflow
+    frame.owed, frame.noted = not frame.workflow, 0
     state.calls |= {call.id: call for call in calls}
     if problem:
         for call in calls:
@@ -263,11 +271,12 @@ def _call_asked(state: ChatState, event: ev.CallAsked, at: float) -> None:
         and event.round == len(call.answers)
         and (not call.effect or call.effect.unsent)
     ):
-        ask(call, event.text, event.options)
+        ask(call, event.text, event.options, event.fields)
 
 
-def ask(call: Call, text: str, options: Iterable[str]) -> None:
-    call.question = Question(text, tuple(options), id=f"{call.id}-{len(call.answers) + 1}")
+def ask(call: Call, text: str, options: Iterable[str], fields: dict[str, Field] | None = None) -> None:
+    number = call.voided + len(call.answers) + 1
+    call.question = Question(text, tuple(options), id=f"{call.id}-{number}", fields=fields or {})
     call.starts = 0
 
 
@@ -275,11 +284,16 @@ def finish(call: Call, result: Any = None, text: str | None = None, fault: str =
     call.done, call.question = True, None
     call.result, call.text, call.fault, call.error = result, text, fault, error
     frame = call.frame
-    frame.task.note(call.name, result, fault and f"{fault}: {error}".removesuffix(": "))
-    if call.undoes or frame.workflow or not all(sibling.done for sibling in reversed(frame.calls)):
+    if call.undoes or frame.workflow:
+        return
+    # The task hears of results in call order, so the order in which they finished leaves no trace.
+    while frame.noted < len(frame.calls) and (next_up := frame.calls[frame.noted]).done:
+        frame.task.note(next_up.name, next_up.result, next_up.fault, next_up.error)
+        frame.noted += 1
+    if frame.noted < len(frame.calls):
         return
     wrong = any(sibling.fault == Kind.BAD_ARGUMENTS for sibling in frame.calls)
     frame.corrections = frame.corrections + 1 if wrong else 0
-    marks = {hash((c.name, c.arguments, c.fault, as_text(c.result))) for c in frame.calls}
+    marks = {hash((c.name, gist(c.arguments), c.fault, as_text(c.result))) for c in frame.calls}
     frame.stale = frame.stale + 1 if marks <= frame.seen else 0
     frame.seen |= marks

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from kaopu.core.events import Event
-from kaopu.runtime.actions import background, effects, models, requests, tools, workflows
+from kaopu.runtime.actions import effects, memory, models, requests, summaries, tools, workflows
 from kaopu.runtime.actions.job import Job
 from kaopu.runtime.steps import Do
 
@@ -17,7 +17,8 @@ _ACTIONS: dict[Do, Callable[[Job], Awaitable[Event | list[Event]]]] = {
     Do.CHECK: effects.check,
     Do.SEND: effects.send,
     Do.LOOK_UP: effects.look_up,
-    Do.SUMMARISE: background.summarise_history,
+    Do.SUMMARISE: summaries.summarise_history,
+    Do.REMEMBER: memory.remember,
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,7 @@ from kaopu.core.values import as_text, clean, plain
 from kaopu.runtime.actions.job import Job, admit, arguments_of, as_fault, guarded, worded
 from kaopu.runtime.actions.tools import asked
 from kaopu.store import effects
-from kaopu.tools import EffectTool
+from kaopu.tools import Bound, EffectTool
 from kaopu.tools.function import Function
 
 PATIENCE = 10.0  # seconds to wait for another effect on the same resource, before telling the user of it
@@ -65,13 +66,19 @@ async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
     async def text(function: Function | None, otherwise: str) -> str:
         return clean(str(await guarded(function.quick(ctx, values)))) if function else otherwise
 
+    async def attempt(check: Function) -> Any:
+        return await guarded(check(ctx, {"key": effect.key, **values}), tool.timeout)
+
+    def failed(check: Function, fault: Fault, then: str) -> None:
+        if then == "retry":
+            job.attempt_failed(f"{tool.name} (check)", fault, then)
+
     try:
         arguments, sources = _proposed(effect, tool)
+        ctx = replace(ctx, sources=sources)
         values = await admit(job, tool, call, arguments)
         try:
-            settled = tool.check and await guarded(
-                tool.check(ctx, {"key": effect.key, **values}), tool.timeout
-            )
+            settled = tool.check and await job.session.services.fallback.run([tool.check], attempt, failed)
         except NeedsReview as need:
             settled, review = need.arguments, clean(str(need))
         if isinstance(settled, Question):
@@ -79,7 +86,14 @@ async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
         if settled is False:
             raise Refused("refused", "")
         if isinstance(settled, Mapping):
-            _settle(settled, plain(values), arguments, sources)
+            bound = {name: plain(entry.value) for name, entry in settled.items() if isinstance(entry, Bound)}
+            ctx = replace(ctx, bound={**ctx.bound, **bound})
+            _settle(
+                {name: settled[name] for name in settled if name not in bound},
+                plain(values),
+                arguments,
+                sources,
+            )
             values = await admit(job, tool, call, arguments)
         shown: dict[str, Any] = plain(values)
         resource = tool.resource
@@ -99,6 +113,7 @@ async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
                 await text(resource, "") if isinstance(resource, Function) else shown.get(resource, "")
             ),
             review=review,
+            bound=dict(ctx.bound) or None,
         )
     except Refused as refusal:
         return ev.EffectRefused(call.id, job.action.number, str(refusal.code), clean(refusal.message))
@@ -129,7 +144,11 @@ def _undoing(done: Effect, tool: EffectTool[Any]) -> dict[str, Any]:
 
 
 def _source(call: Call, value: Any) -> str:
-    return "said" if call.frame.routed or as_text(value) in call.frame.turn.said.text else "inferred"
+    """A model's value was said only if the user's message holds it whole: 200 is not in 1200 or 200万."""
+    text = as_text(value)
+    whole = rf"(?<![0-9A-Za-z.,]){re.escape(text)}(?![0-9A-Za-z]|[.,][0-9]|\s*[十百千万萬亿])"
+    found = 0 < len(text) <= 1000 and re.search(whole, call.frame.turn.said.text)
+    return "said" if call.frame.routed or found else "inferred"
 
 
 def _settle(

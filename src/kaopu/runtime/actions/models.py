@@ -11,11 +11,13 @@ from pydantic import ValidationError
 from kaopu.context.tokens import count_tokens
 from kaopu.core import events as ev
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
+from kaopu.core.evidence import Evidence
 from kaopu.core.messages import ChatModel, Reply, ToolCall
 from kaopu.core.stream import Delta, Retracted
 from kaopu.core.values import clean, dumps, loads
+from kaopu.runtime.actions import grounding
 from kaopu.runtime.actions.job import Job, guarded
-from kaopu.runtime.actions.prompts import material_for, prompter_for, remember_window
+from kaopu.runtime.actions.prompts import NO_EVIDENCE, material_for, prompter_for, remember_window
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.graphs import graph_problem
 from kaopu.tools.parameters import explain
@@ -28,8 +30,10 @@ async def ask(job: Job) -> ev.Event:
     frame, step = job.frame, job.action.number
     asking = _Asking(job)
     try:
+        if job.agent.knowledge is not None:
+            asking.evidence = await guarded(grounding.weigh(job))
         replied = await job.session.services.fallback.run(job.agent.models, asking.attempt, asking.failed)
-        replied = await guarded(_vetted(job, replied))
+        replied = await guarded(_vetted(job, replied, asking.evidence))
     except Fault as fault:
         asking.retract()
         return ev.ModelFailed(frame.id, step, fault.kind, fault.message)
@@ -47,14 +51,17 @@ class _Asking:
     def __init__(self, job: Job) -> None:
         self._job, frame = job, job.frame
         # Words are not shown before an effect's record, or a check on them, has had its say.
-        self._streams = not (frame.parent or frame.turn.effects or job.agent.check_output)
+        self._streams = not (
+            frame.parent or frame.turn.effects or job.agent.check_output or job.agent.knowledge
+        )
         self._shown = False
+        self.evidence: Evidence | None = None
         self._smaller: dict[int, int] = {}  # for each model that refused a prompt as too long
 
     async def attempt(self, model: ChatModel) -> ev.ModelReplied:
         job, frame = self._job, self._job.frame
         prompter = prompter_for(job.session, job.agent, frame, model, self._smaller.get(id(model)))
-        request, layout = prompter.build(material_for(job.session, job.agent, frame))
+        request, layout = prompter.build(material_for(job.session, job.agent, frame, self.evidence))
         estimate = sum(layout.slots.values())
         streams = self._streams and job.session.audience(frame.turn)
         try:
@@ -99,21 +106,26 @@ class _Asking:
         self._job.tell(Delta(text))
 
 
-async def _vetted(job: Job, replied: ev.ModelReplied) -> ev.ModelReplied:
+async def _vetted(job: Job, replied: ev.ModelReplied, evidence: Evidence | None) -> ev.ModelReplied:
     """The reply with its parsed output, or with the problem that the model must correct."""
     agent = job.agent
     if replied.calls:
         problem = graph_problem(replied.calls, agent.tools)
         return replace(replied, problem=problem) if problem else replied
-    output, problem = _output(agent, replied.text) if agent.output else (None, "")
-    if agent.check_output and not problem:
-        typed = agent.output.validate_json(dumps(output)) if agent.output else replied.text
-        verdict = await agent.check_output(
-            job.context(), {"output": typed, "text": replied.text, "task": job.frame.task}
-        )
+    if evidence and NO_EVIDENCE in replied.text:
+        raise Fault(Kind.NO_EVIDENCE, "The model found no answer in the evidence.")
+    if agent.output:
+        output, problem = _output(agent, replied.text)
+        replied = replace(replied, output=output, problem=problem)
+    if evidence and not replied.problem:
+        replied = grounding.vet(job, evidence, replied)
+    if agent.check_output and not replied.problem:
+        typed = agent.output.validate_json(dumps(replied.output)) if agent.output else replied.text
+        values = {"output": typed, "text": replied.text, "task": job.frame.task}
+        verdict = await agent.check_output(job.context(), values)
         if verdict is False or (verdict and isinstance(verdict, str)):
-            problem = clean(f"That answer was not accepted. {verdict or ''}".strip())
-    return replace(replied, output=output, problem=problem) if problem or agent.output else replied
+            return replace(replied, problem=clean(f"That answer was not accepted. {verdict or ''}".strip()))
+    return replied
 
 
 def _output(agent: Agent, text: str) -> tuple[Any, str]:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime
 from functools import lru_cache
 
 from kaopu.context.prompt import Material, Prompter, Setup
+from kaopu.context.trust import data, notice
+from kaopu.core.evidence import Evidence
+from kaopu.core.memory import Memory
 from kaopu.core.messages import ChatModel
 from kaopu.core.state import Frame
 from kaopu.planning.status import status
@@ -13,6 +17,7 @@ from kaopu.runtime.agent import Agent
 from kaopu.runtime.session import Session
 from kaopu.tools import Tool
 
+NO_EVIDENCE = "NO_EVIDENCE"
 _GRAPH = (
     'The calls of one reply run together. An argument {"$result": "1.price"} stands for the field price of '
     "the result of that reply's first call."
@@ -51,10 +56,30 @@ def remember_window(session: Session, frame: Frame, model: ChatModel, window: in
     (frame.scratch if frame.parent else session.scratch)[id(model), "window"] = window
 
 
-def material_for(session: Session, agent: Agent, frame: Frame) -> Material:
+def material_for(session: Session, agent: Agent, frame: Frame, evidence: Evidence | None) -> Material:
     state, budget = session.state, session.agent.limits.left(frame.turn, session.services.clock.now())
     material = Material(frame.history, frame.request, pins=state.pins, lifts=state.lifts)
     material.state = status(state, frame, budget, plans=agent.plan is not None)
+    material.evidence = _evidence(evidence) if evidence else ()
+    material.memories = [_memory(item) for item in frame.read.memories] if frame.read else ()
     if not frame.parent:
         material.summary, material.turn_at = state.summary, state.turn_at
     return material
+
+
+def _evidence(evidence: Evidence) -> list[str]:
+    decline = f"If neither evidence nor a tool gives the facts that are asked for, reply only {NO_EVIDENCE}."
+    if not evidence.passages:
+        return [notice(f"The knowledge base has nothing on this request. {decline}")]
+    from kaopu.evidence import render_evidence
+
+    rules, *rows = render_evidence(evidence).split("\n")
+    count = len(evidence.passages)  # what is known of their conflicts is the last thing to be left out
+    return [notice(f"{rules} {decline}"), *(data("knowledge", row) for row in (*rows[count:], *rows[:count]))]
+
+
+def _memory(item: Memory) -> str:
+    day = datetime.fromtimestamp(item.at, UTC).date()
+    about = f"{item.speaker or item.source}, {day}, confidence {item.confidence:.1f}"
+    doubt = "since corrected" if item.status == "outdated" else "may no longer hold"
+    return data(f"remembered, {doubt} ({about})", item.text)

@@ -12,6 +12,7 @@ from kaopu.core.errors import Fault, Kind, NeedsReview, Refused
 from kaopu.core.messages import Message
 from kaopu.core.values import clean
 from kaopu.core.wording import say
+from kaopu.runtime.actions import grounding, memory
 from kaopu.runtime.actions.job import Job, admit, as_fault, guarded
 from kaopu.runtime.actions.prompts import prompter_for
 from kaopu.runtime.actions.routing import choose_skills, route
@@ -39,11 +40,12 @@ async def _read(job: Job, event: ev.MessageRead) -> list[ev.Event]:
         event = replace(event, request=clean((await admit(job, agent.as_tool, frame.parent))["request"]))
     elif asker := job.session.state.asker(frame.turn.question):
         question = asker.question
+        ctx = replace(ctx, question=question)
     text = event.request if frame.parent else said.text
     if agent.check_input and await agent.check_input(ctx, {"text": text}) is False:
         raise Refused("check_input", say("filtered", ctx.language))
-    if agent.models and not frame.parent:
-        event = await _pin(job, event)
+    if not frame.parent:
+        event = await _pin(job, replace(event, remember=agent.memory))
 
     # With a question open, a message answers it, unless it is clearly a request of its own.
     if question and (said.question or text.strip() in question.options):
@@ -58,10 +60,16 @@ async def _read(job: Job, event: ev.MessageRead) -> list[ev.Event]:
     event, shown = await choose_skills(job, text, event, grants)
     if event.calls or event.reply is not None:
         return [event, *shown]
+    if agent.models:
+        _check_size(job, Message("user", text, images=() if frame.parent else said.images))
+        event = await memory.recall(job, text, event) if event.remember else event
+    if agent.knowledge is not None:
+        event, declined = await grounding.find(job, text, event)
+        if declined or event.reply is not None:
+            return [event, *shown, *declined]
     if not agent.models:
         reply = await agent.unmatched.quick(ctx, {"text": text}) if agent.unmatched else None
         return [replace(event, reply=clean(reply or say("unmatched", ctx.language))), *shown]
-    _check_size(job, Message("user", text, images=() if frame.parent else said.images))
     if agent.plan and agent.plan.stages and (frame.parent or not job.session.state.task.stage):
         shown.append(ev.PlanAdopted(frame.id, agent.plan.stages, "declared"))
     return [event, *shown]

@@ -33,6 +33,8 @@ async def route(agent: Agent, ctx: Context[Any], text: str, event: ev.MessageRea
     """`event` with the calls or the reply of the first route that takes the request."""
     for rule in agent.routes:
         found = await rule.quick(ctx, {"text": text})
+        if found is not None and (found is ctx.form or found is ctx.question):
+            return replace(event, answers=found.id)
         if isinstance(found, Answer):
             return replace(event, reply=clean(found.text))
         if calls := found if isinstance(found, list | tuple) else [found] if found else []:
@@ -40,8 +42,8 @@ async def route(agent: Agent, ctx: Context[Any], text: str, event: ev.MessageRea
                 raise TypeError(f"A route returns a Call, a list of them, an Answer or None, not {found!r}.")
             return _calling(event, calls)
     for tool in agent.tools.values() if agent.dispatches else ():
-        if isinstance(tool, AgentTool) and await route(tool.agent, ctx, text, event):
-            return _calling(event, [Call(tool.name, request=text)])
+        if isinstance(tool, AgentTool) and (inner := await route(tool.agent, ctx, text, event)):
+            return inner if inner.answers else _calling(event, [Call(tool.name, request=text)])
     return None
 
 
@@ -50,7 +52,7 @@ async def choose_skills(
 ) -> tuple[ev.MessageRead, list[ev.Event]]:
     """Search the skills. A clear choice is called at once by an orchestrator, or if there is no model to ask."""
     agent, frame, state = job.agent, job.frame, job.session.state
-    if not (skills := agent.skills):
+    if not (skills := job.session.services.library.skills(agent)):
         return event, []
     earlier = [] if frame.parent else [state.history[index].content[:1000] for index, _ in state.starts[-3:]]
     in_play = () if frame.parent else state.in_play

@@ -56,4 +56,5 @@ async def run(job: Job) -> ev.Event:
 
 def asked(job: Job, question: Question) -> ev.CallAsked:
     options = tuple(clean(str(option)) for option in question.options)
-    return ev.CallAsked(job.call.id, len(job.call.answers), clean(question.text), options)
+    fields = {name: replace(entry, value=plain(entry.value)) for name, entry in question.fields.items()}
+    return ev.CallAsked(job.call.id, len(job.call.answers), clean(question.text), options, fields or None)

@@ -40,6 +40,9 @@ async def advance(job: Job) -> ev.Event:
             raise Fault(Kind.ERROR, f"The agent no longer has the workflow {frame.parent.name}.")
         if not run:
             run = _begin(job.session, workflow, frame, await admit(job, workflow, frame.parent))
+        if len(frame.batches) != job.action.number:  # another driver went on meanwhile; the fold ignores this
+            run.code.close()
+            return ev.WorkflowAdvanced(frame.id, job.action.number, ())
         calls = _catch_up(run, workflow, frame)
     except StopIteration as end:
         assert run

@@ -14,6 +14,12 @@ def _modules() -> list[str]:
     return sorted(module.name for module in pkgutil.iter_modules(__path__))
 
 
+def pseudonymised() -> set[str]:
+    """The tables whose rows outlive their owner's erasure. A migration lists its own as `PSEUDONYMISED`."""
+    modules = (importlib.import_module(f"{__name__}.{module}") for module in _modules())
+    return {name for module in modules for name in getattr(module, "PSEUDONYMISED", ())}
+
+
 def migrate(connection: Connection) -> None:
     """Bring the schema up to date. The caller's write transaction keeps other processes out meanwhile."""
     modules = _modules()

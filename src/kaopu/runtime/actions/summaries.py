@@ -1,4 +1,4 @@
-"""Work that follows a reply, and that nobody waits for."""
+"""Merging older turns into the summary, in the background: nobody waits for it."""
 
 from __future__ import annotations
 

@@ -1,0 +1,74 @@
+"""The server's tables. They are declared here so that a process with no server erases them too."""
+
+from __future__ import annotations
+
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, Table, Text
+
+from kaopu.store.tables import Serial, metadata
+
+requests = Table(
+    "kaopu_requests",
+    metadata,
+    Column("key", Text, primary_key=True),  # a digest of the caller, the user and the Idempotency-Key
+    Column("owner", Text, nullable=False, index=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("seed", Text, nullable=False),  # names what the request creates, the same at every attempt
+    Column("held_until", Double, nullable=False),
+    Column("expires_at", Double, nullable=False, index=True),
+    Column("status", Integer),
+    Column("headers", Text),
+    Column("body", LargeBinary),
+)
+
+tasks = Table(
+    "kaopu_tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False, index=True),
+    Column("agent", Text, nullable=False),
+    Column("chat", Text, nullable=False),
+    Column("input", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("result", Text),
+    Column("at", Double, nullable=False),  # when it took this status
+    Index("kaopu_tasks_age", "status", "at"),
+)
+
+chats = Table(
+    "kaopu_chats",
+    metadata,
+    Column("chat", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("turns", Integer, nullable=False),
+    Column("active", Integer, nullable=False),  # the turn that last took the floor
+    Column("position", BigInteger, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Index("kaopu_chats_owner", "owner", "position"),
+)
+
+runs = Table(
+    "kaopu_runs",
+    metadata,
+    Column("position", Serial, primary_key=True, autoincrement=False),  # that of its message
+    # What a search reads comes first in the row.
+    Column("status", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("words", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("chat", Text, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("trace", Text, nullable=False),
+    Column("request", Text, nullable=False),
+    Column("reply", Text, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("resumed_at", Double, nullable=False),
+    Column("duration", Double, nullable=False),
+    Column("model_calls", Integer, nullable=False),
+    Column("faults", Integer, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("cost", Text),  # a decimal; NULL once a model has not said
+    Index("kaopu_runs_owner", "owner", "position"),
+    Index("kaopu_runs_turn", "chat", "turn", unique=True),
+)
