@@ -22,6 +22,9 @@ PASSAGES = [
         "As of 2026, two things hold: $7 and 12000元 [1, 2].",
         "About 1,200 staff [2]. Call (555) 010-1234 [1-2].",
         "It was $5 [3], and is now $7 [2].",
+        "The passages do not mention parking.",
+        "资料中没有提到停车。",
+        "It is $7 [2].\n\nSources:\n[2] fees (2026-01-01)\n[1] limits (2026-03-05)",
         "Use `rates[9]` to see the $7 fee [2].",
     ],
 )

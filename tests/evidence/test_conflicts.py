@@ -110,6 +110,10 @@ async def test_copies_of_one_source_count_once():
     assert (conflict.resolved, conflict.reason) == (False, "more_sources")
 
 
+async def test_spaces_and_marks_that_nobody_sees_change_nothing():
+    assert await find_conflicts(PRICE, ["Shipping\xa0costs\xa05\xa0dollars.", "Ship\xadping costs $\u200b7."])
+
+
 async def test_three_values_are_one_conflict():
     [conflict] = await find_conflicts(PRICE, [price(5, at="2024"), price(9, at="2026"), price(7, at="2025")])
     assert [side.value for side in conflict.sides] == ["$9", "$7", "$5"]

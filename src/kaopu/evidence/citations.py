@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -11,13 +12,15 @@ from kaopu.core.evidence import CitationProblem, Passage
 from kaopu.evidence.figures import find_figures
 from kaopu.evidence.layout import sentences
 from kaopu.evidence.value import Value, agree, comparable
-from kaopu.evidence.words import folded
+from kaopu.evidence.words import folded, listed
 
 _CITATION = re.compile(r"[\[【]\^?(\d{1,3}(?: ?[-,、] ?\d{1,3}){0,20})[\]】](?!\()")
+_BEFORE_WORDS = re.compile(r" {1,40}(?=\S)")
 _CODE = re.compile(r"`[^`\n]{1,200}`")
 _LIST_NUMBER = re.compile(r"^[ \t]{0,8}\(?\d{1,2}[.)、](?!\d)", re.MULTILINE)
-_WORD = re.compile(r"\w")
 _ROUNDED = Decimal("0.2")  # the widest that "about 1,200" or "1.2 million" is, as a share of itself
+
+Marks = list[tuple[int, list[int]]]  # where each citation stands, and its numbers
 
 
 def check_citations(answer: str, passages: Sequence[Passage], question: str = "") -> list[CitationProblem]:
@@ -25,11 +28,12 @@ def check_citations(answer: str, passages: Sequence[Passage], question: str = ""
 
     A figure must be in a passage that its sentence cites, in any spelling (1.2万 is 12,000). A sentence that
     cites nothing goes by the next citation in its paragraph, or else by all. Figures in `question` may be
-    repeated. One that the answer works out, such as a sum, is reported like any other.
+    repeated. One that the answer works out, such as a sum, is reported like any other. An answer that only
+    says that the passages do not tell needs no citation.
     """
     known = {passage.number: passage for passage in passages}
     plain = folded(answer)
-    marks = [(m.span(), list(_numbers(m[1]))) for m in _CITATION.finditer(_blank(plain, _CODE))]
+    marks = [(m.start(), list(_numbers(m[1]))) for m in _CITATION.finditer(_blank(plain, _CODE))]
     cited = list(dict.fromkeys(number for _, numbers in marks for number in numbers))
     valid = ", ".join(f"[{number}]" for number in known) or "none"
     problems = [
@@ -39,19 +43,17 @@ def check_citations(answer: str, passages: Sequence[Passage], question: str = ""
     ]
     if not cited:
         message = f"The answer cites nothing. After each statement, put the passage it comes from: {valid}."
-        return [CitationProblem("no_citation", message)] if known and answer.strip() else []
+        declines = listed("declining").search(plain) and not re.search(r"\d", plain)
+        return [CitationProblem("no_citation", message)] if known and answer.strip() and not declines else []
 
     plain = _blank(_blank(plain, _CITATION), _LIST_NUMBER)
     texts = {number: _all_text(passage) for number, passage in known.items()}
     stated = {number: find_figures(text) for number, text in texts.items()}
     asked, figures = find_figures(folded(question)), find_figures(plain)
-    ends = [
-        end
-        for _, end in sentences("".join(a if p != " " else " " for a, p in zip(answer, plain, strict=True)))
-    ]
+    scopes = _scopes(answer, plain, marks)
     for figure in figures:
         written = answer[figure.start : figure.end]
-        own = [number for number in _cited_for(figure, plain, ends, marks) or cited if number in known]
+        own = [number for number in dict.fromkeys(_scope(scopes, figure.start) or cited) if number in known]
         if not own or _is_incidental(figure, written) or any(_shows(other, figure) for other in asked):
             continue
         holders = [
@@ -101,25 +103,23 @@ def _all_text(passage: Passage) -> str:
     return folded("\n".join(str(part) for part in parts if part))
 
 
-def _cited_for(
-    figure: Value, plain: str, ends: list[int], marks: list[tuple[tuple[int, int], list[int]]]
-) -> list[int]:
-    """The citations of the figure's sentence, which may follow its full stop, or of a later one."""
+def _scopes(answer: str, plain: str, marks: Marks) -> list[tuple[int, list[int]]]:
+    """Where each sentence starts, with its citations (they may follow its full stop) or the next one's."""
+    prose = "".join(" " if blank == " " else own for own, blank in zip(answer, plain, strict=True))
+    spans = sentences(prose) or [(0, 0)]
+    scopes: list[tuple[int, list[int]]] = [(start, []) for start, _ in spans]
+    for at, numbers in marks:
+        # One that opens a line, as in a list of sources, belongs to the words after it.
+        opens = answer[at - 1 : at] == "\n" and _BEFORE_WORDS.match(plain, at)
+        _scope(scopes, opens.end() if opens else at).extend(numbers)
+    for at in reversed(range(len(spans) - 1)):
+        if not scopes[at][1] and "\n\n" not in plain[spans[at][1] : spans[at + 1][0]]:
+            scopes[at] = scopes[at][0], scopes[at + 1][1]
+    return scopes
 
-    def past_citations(end: int) -> int:
-        word = _WORD.search(plain, end)
-        line = plain.find("\n", end - 1)
-        return min(word.start() if word else len(plain), line if line >= 0 else len(plain))
 
-    start = max((past_citations(end) for end in ends if end <= figure.start), default=0)
-    for end in (end for end in ends if end > figure.start):
-        if numbers := [
-            n for (at, _), cited in marks if start <= at < max(past_citations(end), end) for n in cited
-        ]:
-            return list(dict.fromkeys(numbers))
-        if "\n\n" in plain[end - 1 : past_citations(end) + 2]:
-            break
-    return []
+def _scope(scopes: list[tuple[int, list[int]]], position: int) -> list[int]:
+    return scopes[max(bisect_right(scopes, position, key=lambda scope: scope[0]) - 1, 0)][1]
 
 
 def _is_incidental(figure: Value, written: str) -> bool:

@@ -15,10 +15,11 @@ from kaopu.evidence.names import find_names
 from kaopu.evidence.question import Asked, Term
 from kaopu.evidence.reading import Reading, Span, Word
 from kaopu.evidence.value import NAMES, Value, agree, comparable
-from kaopu.evidence.words import folded, key, listed, pattern, table
+from kaopu.evidence.words import HAN, folded, key, listed, pattern, table
 
 _MOST = 60  # values of one document that are compared
 _READ = 8000  # characters of a longer document that are read: the sentences most like the question
+_SHARED_CHARACTER = 0.24
 _QUOTE = 300
 _BORN = re.compile(r"\( ?(?:[^()]{0,60}[;,] ?)?$")
 _DIED = re.compile(r" ?- ?[\w ,]{0,20}\d{4} ?\)")
@@ -115,8 +116,17 @@ class Answers:
         terms = (
             terms if any(term.weight > 0.5 for term in terms) else [t for t in weights if t.implied] or terms
         )
-        held = [term for term in terms if any(_holds(self.found[term], span) for span in spans)]
-        return sum(map(weights.__getitem__, held)) / (sum(map(weights.__getitem__, terms)) or 1)
+        held = sum(weights[term] * max(self._held(term, span) for span in spans) for term in terms)
+        return held / (sum(weights[term] for term in terms) or 1)
+
+    def _held(self, term: Term, span: Span) -> float:
+        if _holds(self.found[term], span):
+            return 1
+        # Chinese words for one thing tend to share a character: 出差 and 差旅.
+        shared = (
+            HAN.match(term.key) and not term.proper and set(term.key) & set(self.reading.plain[slice(*span)])
+        )
+        return _SHARED_CHARACTER if shared else 0
 
     def _values(self) -> Iterator[Value]:
         asked, reading = self.asked, self.reading
@@ -161,9 +171,11 @@ class Answers:
         places = (start for term, spans in self.found.items() if term.weight > 0.5 for start, _ in spans)
         for start, end in dict.fromkeys(map(self.reading.clause, places)):
             if plain[self.reading.sentence(start)[0]] != "#":
-                no = listed("negation").search(listed("not_negation").sub("", plain[start:end]))
                 clause = plain[start:end].rstrip(",.。;|! \n")
-                yield Value("stance", start, start + len(clause), readings=("no" if no else "yes",))
+                no = listed("negation").search(listed("not_negation").sub("", clause))
+                restates = len(self.found) > 1 and self.coverage_of([(start, end)]) > 0.99
+                if no or restates or listed("affirmation").search(clause):
+                    yield Value("stance", start, start + len(clause), readings=("no" if no else "yes",))
 
     def claim(self, value: Value) -> Claim:
         """The value, with how closely the question's words stand by it."""

@@ -70,23 +70,27 @@ async def conflicts_among(
             fault = error
     language = language_of(answers[0].asked.reading.text)
     day = (today or datetime.now(UTC).astimezone()).isoformat()[:10]
+    conflicts = await asyncio.to_thread(lambda: [resolve(groups, language, day) for groups in found])
     # Both ends of a range of hours may be in dispute, and are one conflict.
-    return list(dict.fromkeys(resolve(groups, language, day) for groups in found)), fault
+    return list(dict.fromkeys(conflicts)), fault
 
 
 def _by_rule(answers: Sequence[Answers]) -> tuple[list[Groups], bool]:
     """The conflicts, and whether the rules read enough that a model could add nothing."""
     comparison = Comparison(answers[0].asked, answers)
     conflicts: list[Groups] = []
+    placed: dict[Claim, list[int]] = {}
     for pair in comparison.disputes():
+        if set(placed.get(pair[0], ())) & set(placed.get(pair[1], ())):
+            continue
         # "$5" may dispute both "Pro: $9" and "Basic: $7", which do not dispute each other.
         groups = next(
             (g for g in conflicts if all(comparison.same_thing(c, s[0]) for c in pair for s in g)), None
         )
         if groups is None:
-            conflicts.append([[claim] for claim in pair])
-            continue
+            conflicts.append(groups := [])
         for claim in pair:
+            placed.setdefault(claim, []).append(id(groups))
             if not any(agree(claim.value, group[0].value) for group in groups):
                 groups.append([claim])
     for groups in conflicts:

@@ -41,7 +41,6 @@ _NUMBER = re.compile(
 _GAP = re.compile(r"[ -]?(?P<each>个)?(?P<half>半)?")
 _COUNTED = re.compile(r" (?!(?:was|is|has|as|census)\b)(?:[a-z]+s|people|staff)\b")
 _STATED = re.compile(r"(?:\bis|\bare|[:=为是])\"? ?$")
-_CHANGED_FROM = re.compile(r"(?:up|down|[^g]ed|changed|rose|fell|grew) from [$¥€£]?$")
 _ROUGHLY = Decimal("0.05")
 _NOT_MONEY = {"分", "毫", "won", "try", "all", "top", "pen", "cup", "mad", "real"}
 
@@ -86,13 +85,11 @@ def with_role(value: Value, text: str) -> Value:
     reach = max(value.start - 32, 0), value.start
     if listed("former", after=r"(?: (?:at|on|by|\w+ed))?[ :为是的]{0,2}$").search(text, *reach):
         return replace(value, role="former")
-    if listed("changed_to", before=" ?").match(text, value.end) and value.kind != "date":
+    if _changed_from(text, value.start):
         return replace(value, role="former")
-    if (
-        value.kind == "date"
-        and re.search("[由从] ?$", text[slice(*reach)])
-        and listed("changed_to").match(text, value.end)
-    ):
+    # In 3月1日调整为 the date is when the change was made, unless 由 comes before it.
+    changes = value.kind != "date" or text[slice(*reach)].rstrip().endswith(("由", "从"))
+    if changes and listed("changed_to", before=" ?").match(text, value.end):
         return replace(value, role="former")
     if value.kind == "number" and (
         (
@@ -105,10 +102,14 @@ def with_role(value: Value, text: str) -> Value:
     return value
 
 
+def _changed_from(text: str, start: int) -> bool:
+    return bool(listed("changed_from", after=" from [$¥€£]?$").search(text, max(start - 20, 0), start))
+
+
 def _numbers(text: str) -> Iterator[Value]:
     done = 0
     while match := _NUMBER.search(text, done):
-        if match["high"] and _CHANGED_FROM.search(text, max(match.start() - 20, 0), match.start()):
+        if match["high"] and _changed_from(text, match.start()):
             match = _NUMBER.match(text, match.start(), match.end("low")) or match  # two values, not a range
         try:
             value = _measured(text, match)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 SUFFICIENT = 0.5  # the least support at which a passage is evidence
 MAX_K = 50
+_USEFUL = 0.45  # of the best passage's support, for another to be worth its room
 _RECALLED = 4  # times k
 _log = logging.getLogger("kaopu.evidence")
 
@@ -113,10 +114,11 @@ async def _search(
             # A reranker can rescue a paraphrase, and can reject what only shares the question's words.
             order = sorted(range(len(documents)), key=lambda at: -grades[at])
             ranked = [(documents[at], max(grades[at], min(supports[at], grades[at] * 10))) for at in order]
-    if max((support for _, support in ranked), default=0) < SUFFICIENT:
+    best = max((support for _, support in ranked), default=0)
+    if best < SUFFICIENT:
         return []
     # Those that fall short may still hold one part of an answer, but never displace one that does not.
-    useful = [pair for pair in ranked if pair[1] >= SUFFICIENT / 2]
+    useful = [pair for pair in ranked if pair[1] >= best * _USEFUL]
     return [document for document, _ in sorted(useful, key=lambda pair: pair[1] < SUFFICIENT)][: 2 * k]
 
 

@@ -13,6 +13,7 @@ _OPENS_BLOCK = re.compile(
     r"[-*+•>#|`]|\d{1,3}[.)、]|[(（]?[一二三四五六七八九十\d]{1,3}[)）、]|第.{1,4}[章节条]|[^:：，,。]{1,20}[:：](?!\d)"
 )
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,200})\]\((?!http|mailto)[^()\s]{0,300}\)")
+_UNSEEN = re.compile(r"[\u200b\u00ad\ufeff]|\x1b\[[\d;]{0,20}m")
 _WRAPPED = 60  # columns; a shorter line was ended on purpose
 
 
@@ -20,7 +21,7 @@ def tidy(text: str) -> str:
     lines: list[list[str]] = []
     header: list[str] | None = None
     last, fenced = "", False
-    for raw in _LINK.sub(r"\1", text).splitlines():
+    for raw in _LINK.sub(r"\1", _UNSEEN.sub("", text).replace("\xa0", " ")).splitlines():
         line = raw.strip()
         fenced ^= line.startswith("```")
         header = header if "|" in line else None

@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
-from kaopu.evidence.reading import Reading, Word
-from kaopu.evidence.words import HAN, key, listed, pattern, synonyms, table
+from kaopu.evidence.reading import Reading, Span, Word
+from kaopu.evidence.words import HAN, key, keys, listed, pattern, synonyms, table
 
 _LONGEST = 600  # characters; of a longer message, the end is read
 _MOST_TERMS = 24
+_LIGHT, _IMPLIED = 0.3, 0.7  # weights, against 1 for a telling word
+_SMALL_WORD = " (?:(?:of|at|and|for|the|in) )?"
 _ASKING = re.compile(
-    r"多少[钱天人个年]?|多[久长大高远重]|打?几[点天个号年折]?|哪[个里儿些家位年天]?|什么|谁|怎么样?|([\u4e00-\u9fff])[不没](?=\1)"
+    r"[是为有]?多少[钱天人个年]?|是(?=多|几|哪|什么|谁)|多[久长大高远重]"
+    r"|打?几[点天个号年折]?|哪[个里儿些家位年天]?|什么|谁|怎么样?|([\u4e00-\u9fff])[不没](?=\1)"
 )
 
 
@@ -30,104 +34,121 @@ class Term:
 
 
 class Asked:
+    """`kinds` and `units` are those of the values that can answer; no `units` means any."""
+
     def __init__(self, question: str) -> None:
         self.reading = reading = Reading(question.strip()[-_LONGEST:])
-        rule = next(
-            rule
-            for rule in table()["questions"]
-            if (rule["cue"] == ".?" or pattern(rule["cue"]).search(reading.plain))
-            and not ("unless" in rule and pattern(rule["unless"]).search(reading.plain))
-        )
+        rule, cue = _rule(reading.plain)
         self.kinds: list[str] = rule["kinds"]
-        self.open = "phrase" in self.kinds or "stance" in self.kinds  # no one value need answer it
         self.units: list[str] = rule.get("units", [])
+        self.open = "phrase" in self.kinds or "stance" in self.kinds  # no one value need answer it
         self.changes = not pattern(table()["fixed"]["cue"]).search(reading.plain)
-        # Which end of a range of hours is meant, if just one is.
-        ends = [
-            end
-            for name, end in (("opens", "from"), ("closes", "until"))
-            if listed(name).search(reading.plain)
-        ]
-        both = "hours" in reading.plain or (ends == ["from"] and "when" in reading.plain)
-        self.end = ends[0] if len(ends) == 1 and not both else None
+        self.end = _end(reading.plain)
         self.years = {day[0] for figure in reading.figures for day in figure.days if day[0]}
-        # Question words are struck out first, or the segmenter joins them to their neighbours.
-        rest = Reading(_ASKING.sub(lambda asking: " " * len(asking[0]), reading.text))
-        words: list[Word] = []
-        for word in rest.words:
-            if word.filler or self._counts(word):
-                continue
-            if words and words[-1].end == word.start and len(words[-1].key) == len(word.key) == 1:
-                word = Word(words[-1].start, word.end, words.pop().key + word.key, "n")  # 年 假
-            words.append(word)
-        shouted = all(word.tag == "capital" for word in reading.words)
-        cased = {
-            word
-            for word in words
-            if not reading.text[word.start + 1 : word.end].islower() and word.key.isascii()
-        }
-        found = {word.key: self._term(word, (word.proper or word in cased) and not shouted) for word in words}
-        # In a longer message, the words of the clause that asks count for most.
-        cue = pattern(rule["cue"]).search(reading.plain) if rule["cue"] != ".?" else None
-        start, end = reading.clause(cue.start()) if cue else (0, len(reading.plain))
-        asking = {
-            word.key
-            for word in words
-            if start <= word.start < end and word.telling and not found[word.key].implied
-        }
-        for name, term in found.items():
-            if (
-                asking
-                and not term.proper
-                and not any(w.key == name and start <= w.start < end for w in words)
-            ):
-                found[name] = replace(term, weight=term.weight * 0.3)
-        for word, after in pairwise(words):
-            # A document on Judge Lee or Mount Everest need not say "Judge" or "Mount".
-            if (
-                word.end + 1 == after.start
-                and word.key.isascii()
-                and after.key.isalpha()
-                and found[word.key].proper
-                and found[after.key].proper
-            ):
-                found[word.key] = replace(found[word.key], weight=min(found[word.key].weight, 0.55))
-        self.terms = list(found.values())[-_MOST_TERMS:]
+        asking = (0, len(reading.plain)) if cue is None else reading.clause(cue)
+        self.terms = _terms(reading, asking)[-_MOST_TERMS:]
+        self.keys = {spelling for term in self.terms for spelling in term.spellings}
         # The last word of each name, which a document on it must have.
         self.heads = [
             term
             for term, after in zip(self.terms, [*self.terms[1:], None], strict=False)
             if term.proper and not (after and after.proper) and term.key not in map(str, self.years)
         ]
-        self.keys = {spelling for term in self.terms for spelling in term.spellings}
 
-    def _counts(self, word: Word) -> bool:
-        """The 年 of 2019年 is no word of its own."""
-        return self.reading.is_figure(word.start) and bool(HAN.match(word.key)) and len(word.key) == 1
 
-    def _term(self, word: Word, proper: bool) -> Term:
-        spellings, implied = synonyms().get(word.key, (frozenset([word.key]), False))
-        if self.reading.plain.endswith("in charge", 0, word.end):
-            spellings, implied = synonyms()["head"][0] | {word.key}, False
-        opens = word.start == 0 and word.tag == "capital"
-        proper = word.key[0].isdigit() or (proper and not opens and len(spellings) == 1)
-        if HAN.match(word.key) and len(word.key) > 2 and len(spellings) == 1:
-            # A compound is also found by a telling half: 营业时间 by 营业, and so by 开放.
-            for half in (word.key[:2], word.key[-2:]):
-                if Word(0, 0, half, "").telling and (
-                    half in synonyms() or half == word.key[:2] or len(word.key) > 3
-                ):
-                    more, implied = synonyms().get(half, (frozenset([half]), False))
-                    spellings |= more
-        light = not word.telling or (len(word.key) == 1 and bool(HAN.match(word.key)))
-        written = self.reading.text[word.start : word.end]
-        initials = None
-        if re.fullmatch("[A-Z]{2,6}", written):
-            initials = re.compile(
-                r"\b" + " (?:(?:of|at|and|for|the|in) )?".join(f"{c}[a-z]{{1,20}}" for c in written)
-            )
-        weight = 0.3 if light else 0.7 if implied else 1.0
-        return Term(word.key, self.reading.said(word), spellings, weight, proper, implied, initials)
+def _rule(text: str) -> tuple[dict[str, Any], int | None]:
+    """The first rule that fits, and where its cue stands. The last has no cue, and fits everything."""
+    *rules, otherwise = table()["questions"]
+    for rule in rules:
+        cue = pattern(rule["cue"]).search(text)
+        if cue and not ("unless" in rule and pattern(rule["unless"]).search(text)):
+            return rule, cue.start()
+    return otherwise, None
+
+
+def _end(text: str) -> str | None:
+    """Which end of a range of hours is meant, if just one is. "When is it open?" means both."""
+    opens, closes = (bool(listed(name).search(text)) for name in ("opens", "closes"))
+    if opens == closes or "hours" in text or (opens and "when" in text):
+        return None
+    return "from" if opens else "until"
+
+
+def _words(reading: Reading) -> list[Word]:
+    # Question words are struck out first, or the segmenter joins them to their neighbours.
+    rest = Reading(_ASKING.sub(lambda asking: " " * len(asking[0]), reading.text))
+    words: list[Word] = []
+    for word in rest.words:
+        if word.filler or (_is_character(word) and reading.is_figure(word.start)):  # the 年 of 2019年
+            continue
+        if words and words[-1].end == word.start and len(words[-1].key) == len(word.key) == 1:
+            word = Word(words[-1].start, word.end, words.pop().key + word.key, "n")  # 年 假
+        words.append(word)
+    return words
+
+
+def _is_character(word: Word) -> bool:
+    return len(word.key) == 1 and bool(HAN.match(word.key))
+
+
+def _terms(reading: Reading, asking: Span) -> list[Term]:
+    """The question's words, each weighted by how surely an answer repeats it."""
+    words = _words(reading)
+    terms = {word.key: _term(reading, word) for word in words}
+
+    def weigh(name: str, weight: float) -> None:
+        terms[name] = replace(terms[name], weight=weight)
+
+    for word, after in pairwise(words):
+        if word.end + 1 == after.start and word.key.isascii() and terms[word.key].proper:
+            if terms[after.key].proper and after.key.isalpha():
+                weigh(word.key, min(terms[word.key].weight, 0.55))  # the Mount of Mount Everest
+            elif after.key in keys("classifier"):
+                weigh(after.key, _LIGHT)  # the plan of Pro plan
+    # In a longer message, the words of the clause that asks count for most.
+    inside = {word.key: word for word in words if asking[0] <= word.start < asking[1]}
+    if any(word.telling and not terms[name].implied for name, word in inside.items()):
+        for name in terms.keys() - inside.keys():
+            weigh(name, terms[name].weight * (1 if terms[name].proper else _LIGHT))
+    # With nothing else to go by, "office" is the subject of "When does the office close?".
+    if not any(term.weight > 0.5 and not term.implied for term in terms.values()):
+        for name in [name for name, term in terms.items() if not term.implied]:
+            weigh(name, 0.5)
+    return list(terms.values())
+
+
+def _term(reading: Reading, word: Word) -> Term:
+    spellings, implied = _spellings(reading, word)
+    written = reading.text[word.start : word.end]
+    # The sum in "Can I send $500?" is no name, and no answer need repeat it.
+    measure = any(figure.unit and figure.start <= word.start < figure.end for figure in reading.figures)
+    named = (word.proper and not (word.start == 0 and word.tag == "capital")) or written[1:] != written[
+        1:
+    ].lower()
+    shouted = all(other.tag == "capital" for other in reading.words)
+    proper = not measure and (word.key[0].isdigit() or (named and not shouted and word.key not in synonyms()))
+    counted = reading.plain.endswith("how many ", 0, word.start)
+    light = (measure or not word.telling or _is_character(word)) and not counted
+    initials = None
+    if re.fullmatch("[A-Z]{2,6}", written):
+        initials = re.compile(r"\b" + _SMALL_WORD.join(f"{letter}[a-z]{{1,20}}" for letter in written))
+    weight = _LIGHT if light else _IMPLIED if implied else 1.0
+    return Term(word.key, reading.said(word), spellings, weight, proper, implied, initials)
+
+
+def _spellings(reading: Reading, word: Word) -> tuple[frozenset[str], bool]:
+    if reading.plain.endswith("in charge", 0, word.end):
+        return synonyms()["head"][0] | {word.key}, False
+    if word.key in synonyms():
+        return synonyms()[word.key]
+    # A compound is also found by a telling half: 营业时间 by 营业, and so by 开放.
+    halves = (word.key[:2], word.key[-2:]) if HAN.match(word.key) and len(word.key) > 2 else ()
+    found = [
+        synonyms().get(half, (frozenset([half]), False)) for half in halves if Word(0, 0, half, "").telling
+    ]
+    return frozenset([word.key]).union(*(more for more, _ in found)), bool(found) and all(
+        by for _, by in found
+    )
 
 
 def other_words(question: str) -> str:

@@ -154,6 +154,8 @@ class Subject:
                     and word.tag[0] in "nb"
                     and any(after.startswith(key[:2]) for key in self.asked.keys)
                 )
+            elif self.value.kind == "time":  # the gym opens
+                narrows = "the" in before and (after in self.asked.keys or after in ("is", "are"))
             elif len(before) == 2 and before[1] in ("on", "for"):
                 narrows = before[0] in self.asked.keys
             else:
@@ -206,6 +208,8 @@ def same_subject(a: Subject, b: Subject, question: Marks) -> bool:
     if a.names and b.names and _apart(a.names, b.names):
         return False
     if a.topic and b.topic and _apart({a.topic}, {b.topic}):
+        return False
+    if a.value.kind == "time" and bool(a.topic) != bool(b.topic):
         return False
     periods = [side.claim.dates for side in (a, b)]
     if _clash(*periods) and not all(side.claim.time for side in (a, b)):

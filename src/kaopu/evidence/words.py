@@ -56,7 +56,9 @@ def synonyms() -> dict[str, tuple[frozenset[str], bool]]:
     for name, groups in table()["synonyms"].items():
         for group in groups:
             members = frozenset(map(key, entries(group)))
-            found |= dict.fromkeys(members - found.keys(), (members, name == "implied"))
+            for member in members:
+                known, implied = found.get(member, (frozenset(), name == "implied"))
+                found[member] = known | members, implied
     return found
 
 
