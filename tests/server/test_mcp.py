@@ -8,7 +8,7 @@ from mcp import Client, types
 from mcp.shared.exceptions import MCPError
 
 from kaopu import Agent, ConfigError, Context, NotFound, Question, Refused, Runtime, effect, tool
-from kaopu.server.mcp import FOLLOW_UP, ToolServer, chat_of, served
+from kaopu.server.mcp import FOLLOW_UP, ToolServer, served
 from kaopu.testing import FakeClock, ScriptedModel
 
 both_eras = pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -133,8 +133,8 @@ async def test_without_elicitation_the_form_is_approved_elsewhere(mode):
         assert await call(client, FOLLOW_UP, request=report["request"], answer="yes") == report
         assert not runtime.deps.paid
         with pytest.raises(NotFound):
-            await chat_of(runtime, report["form"], user="bob")
-        await (await chat_of(runtime, report["form"], user="ann")).approve(report["form"])
+            await runtime.find_form(report["form"], user="bob")
+        await (await runtime.find_form(report["form"], user="ann")).approve(report["form"])
         assert (await call(client, FOLLOW_UP, request=report["request"]))["result"] == {"receipt": 1}
         assert (await call(client, FOLLOW_UP, request="nothing"))["status"] == "failed"
     assert len(runtime.deps.paid) == 1

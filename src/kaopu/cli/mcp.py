@@ -41,7 +41,7 @@ def mcp(
     require("mcp", "mcp")
     from kaopu.cli.loading import load_agent
     from kaopu.runtime.runtime import Runtime
-    from kaopu.server.mcp import ToolServer, chat_of, served
+    from kaopu.server.mcp import ToolServer, served
 
     if form is not None and not sys.stdin.isatty():
         raise InputError("A form is approved by a person, at a terminal. Run this without a pipe.")
@@ -51,7 +51,7 @@ def mcp(
     async def run() -> None:
         async with Runtime(served(agent), store=store_url(store, data), deps=deps) as runtime:
             if form is not None:
-                await _decide(await chat_of(runtime, form, user=user), form)
+                await _decide(await runtime.find_form(form, user=user), form)
             elif port is None:
                 await ToolServer(runtime, user=user).stdio()
             else:

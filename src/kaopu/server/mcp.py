@@ -25,7 +25,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kaopu.core import events as ev
-from kaopu.core.errors import ConfigError, InputError, KaopuError, NotFound
+from kaopu.core.errors import ConfigError, InputError, KaopuError
 from kaopu.core.outcomes import Answer, Confirm, Failed, Outcome, Question
 from kaopu.core.phrases import Phrases, language_of
 from kaopu.core.secrets import guard
@@ -34,7 +34,6 @@ from kaopu.runtime.agent import Agent
 from kaopu.runtime.builtins import BuiltIn
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.runtime import Runtime
-from kaopu.store import effects
 from kaopu.tools import BaseTool, Call, Context, Tool
 from kaopu.tools.function import Function
 from kaopu.tools.parameters import Signature
@@ -70,15 +69,6 @@ def served(agent: Agent) -> Agent:
     other.output = other.output_schema = other.plan = other.knowledge = None
     other.memory = False
     return other
-
-
-async def chat_of(runtime: Runtime, form: str, *, user: str) -> Chat:
-    """The chat of the MCP call that showed this form, for approving or rejecting it elsewhere."""
-    case = await runtime.database.read(partial(effects.find, key=form.rpartition("-")[0]))
-    stream = await runtime.journal.find(case.chat) if case else None
-    if not case or not stream or stream.owner != user or stream.agent not in runtime.agents:
-        raise NotFound(f"The user {user!r} has no form {form[:100]!r} from an MCP call to this agent.")
-    return runtime.chat(case.chat, user=user, agent=stream.agent)
 
 
 class ToolServer:

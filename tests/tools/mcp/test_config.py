@@ -27,6 +27,7 @@ def read(tmp_path):
         CLEAN.replace("mcpServers", "servers"),
         json.dumps({"editor.fontSize": 12, "mcp": {"inputs": [], "servers": SERVERS}}),
         json.dumps(SERVERS),
+        CLEAN.replace('"npx"', '" npx "'),
         '// it\'s "mine"\n'
         + CLEAN.replace('"npx",', '"npx", /* a\nb */').replace("\n  }", ", // last\n  },"),
         CLEAN.replace('"npx",', '"npx", "env": null, "disabled": false, "autoApprove": ["write"],'),

@@ -63,7 +63,7 @@ def _kind(name: Any) -> str:
 
 
 Text = Annotated[str, BeforeValidator(_expand)]
-Place = Annotated[Text, AfterValidator(os.path.expanduser)]
+Place = Annotated[Text, AfterValidator(lambda place: os.path.expanduser(place.strip()))]  # noqa: PTH111
 
 
 class Entry(BaseModel):
@@ -78,7 +78,9 @@ class Entry(BaseModel):
     args: tuple[Text, ...] = Field((), repr=False)
     env: dict[str, Text] = Field({}, repr=False)
     cwd: Place = ""
-    url: Text = Field("", repr=False, validation_alias=AliasChoices("url", "serverUrl", "httpUrl", "baseUrl"))
+    url: Place = Field(
+        "", repr=False, validation_alias=AliasChoices("url", "serverUrl", "httpUrl", "baseUrl")
+    )
     headers: dict[str, Text] = Field({}, repr=False)
     include: tuple[str, ...] | None = Field(None, validation_alias="includeTools")
     exclude: tuple[str, ...] = Field((), validation_alias=AliasChoices("disabledTools", "excludeTools"))
