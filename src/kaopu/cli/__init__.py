@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from kaopu.cli import chat, replay
+from kaopu.cli import chat, replay, serve
 from kaopu.core.errors import KaopuError
 from kaopu.core.secrets import redact
 
@@ -18,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(chat.chat)
+app.command()(serve.serve)
+app.command()(serve.link)
 app.command()(replay.replay)
 
 

@@ -44,7 +44,8 @@ class Runtime:
     """Runs chats durably. Entering it resumes unfinished work; leaving it stops cleanly.
 
     `store` is a database URL, by default `KAOPU_STORE` or else `sqlite:///.kaopu/kaopu.db`. `deps` reaches
-    tools as `ctx.deps`. `embedder` and `reranker` serve skills, memory and knowledge.
+    tools as `ctx.deps`, but for the agents named in `agent_deps`, which have their own.
+    `embedder` and `reranker` serve skills, memory and knowledge.
     `policies` replaces rows of the fallback table. `grace` is how many seconds an
     effect that has left is waited for when the runtime stops.
     """
@@ -55,6 +56,7 @@ class Runtime:
         *,
         store: str | Database | None = None,
         deps: Any = None,
+        agent_deps: Mapping[str, Any] | None = None,
         embedder: str | Embedder | None = None,
         reranker: str | Reranker | ChatModel | None = None,
         clock: Clock | None = None,
@@ -74,6 +76,7 @@ class Runtime:
         self._library = Library(self.database, clock, embedder, reranker)
         fallback = Fallback(clock, policies)
         services = Services(secrets.token_hex(8), self.journal, clock, fallback, deps, self._library)
+        self.agent_deps = services.agent_deps = dict(agent_deps or {})
         self._drivers = Drivers(services, self.agents)
         self._grace = grace
         self._erasing = asyncio.Lock()
@@ -232,8 +235,9 @@ class Runtime:
             return await self.database.read(partial(erasure.is_done, pseudonym=pseudonym))
         await self._drivers.abort(NotFound("This chat has been erased."), owner=user)
         self._library.memories.evict(user)
-        if (hook := getattr(self.deps, "erase", None)) and inspect.isawaitable(told := hook(user, pseudonym)):
-            await told
+        for deps in {id(deps): deps for deps in (self.deps, *self.agent_deps.values())}.values():
+            if (hook := getattr(deps, "erase", None)) and inspect.isawaitable(told := hook(user, pseudonym)):
+                await told
         await self.database.write(partial(erasure.finish, pseudonym=pseudonym, now=self.clock.now()))
         await self.database.scrub()
         return True

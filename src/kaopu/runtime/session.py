@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 from weakref import WeakValueDictionary
@@ -36,6 +36,7 @@ class Services:
     deps: Any
     library: Library
     subscribers: list[Subscriber] = field(default_factory=list, kw_only=True)
+    agent_deps: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     _gates: WeakValueDictionary[object, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
 
     def gate(self, name: object, width: int = 1) -> asyncio.Semaphore:
@@ -46,6 +47,7 @@ class Services:
 class Session:
     def __init__(self, services: Services, agent: Agent, address: Address) -> None:
         self.services, self.agent, self.address = services, agent, address
+        self.deps = services.agent_deps.get(address.agent, services.deps)
         self.stream: int | None = None
         self.lease: tuple[str | None, float | None] = None, None
         self.listeners: dict[Callable[[Progress], None], str] = {}  # each with the input that it follows
@@ -90,7 +92,7 @@ class Session:
         check = effect.check if effect else None
         waits = () if call or turn.frame.read else reversed(self.state.waiting)
         return Context(
-            *(owner, self.services.deps, chat, turn.language, turn.said.text, answers, now, self._binding()),
+            *(owner, self.deps, chat, turn.language, turn.said.text, answers, now, self._binding()),
             form=next((wait for wait in waits if isinstance(wait, Confirm)), None),
             checked=Checked(check.arguments, effect.heard) if effect and check else None,
             bound=(check and check.bound) or {},

@@ -1,0 +1,61 @@
+"""Prometheus metrics. No label holds a user, a chat or anything else that a caller chooses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from kaopu.core import events as ev
+from kaopu.core.state import ChatState
+from kaopu.store.journal import Commit
+
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+
+
+class Metrics:
+    def __init__(self, requests: Callable[[], float], runs: Callable[[], float]) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def counter(name: str, about: str, *labels: str) -> Counter:
+            return Counter(f"kaopu_{name}", about, labels, registry=registry)
+
+        def gauge(name: str, about: str, *labels: str) -> Gauge:
+            return Gauge(f"kaopu_{name}", about, labels, registry=registry)
+
+        self._requests = Histogram(
+            "kaopu_http_request_duration_seconds",
+            "From a request's arrival to the end of its reply.",
+            ["method", "route", "status"],
+            registry=registry,
+            buckets=_SECONDS,
+        )
+        self._outcomes = counter("outcomes", "Turns that ended or paused.", "agent", "kind")
+        self._calls = counter("model_replies", "Replies from a model.", "model")
+        self._tokens = counter("model_tokens", "As reported, or else estimated.", "model")
+        self._cost = counter("model_cost_dollars", "Of the replies whose price is known.", "model")
+        self._faults = counter("failed_attempts", "Of a model or a tool.", "target", "kind", "then")
+        self._effects = counter("effect_moves", "Effects that reached a status.", "agent", "status")
+        self.cases = gauge("cases", "Effects that wait for an operator.", "attention")
+        gauge("open_requests", "Requests and streams that are open.").set_function(requests)
+        gauge("open_runs", "Runs that this server started, and that are going on.").set_function(runs)
+
+    def request(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(method if method in _METHODS else "other", route, status).observe(seconds)
+
+    def committed(self, commit: Commit, state: ChatState) -> None:
+        for event in commit.events:
+            match event:
+                case ev.TurnEnded() | ev.TurnPaused():
+                    self._outcomes.labels(commit.address.agent, event.outcome.kind).inc()
+                case ev.ModelReplied():
+                    self._calls.labels(event.model).inc()
+                    self._tokens.labels(event.model).inc(event.tokens)
+                    if event.usage.cost:
+                        self._cost.labels(event.model).inc(float(event.usage.cost))
+                case ev.AttemptFailed():
+                    self._faults.labels(event.target, event.kind, event.then).inc()
+                case ev.EffectMoved():
+                    self._effects.labels(commit.address.agent, event.to).inc()

@@ -1,0 +1,76 @@
+"""The console's data, for operators."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+from sqlalchemy import select
+
+from kaopu.core.errors import NotFound
+from kaopu.core.events import Entry
+from kaopu.server.inspection import Run, RunDetail, RunList, RunStatus, Snapshot, detail, snapshot
+from kaopu.server.routes.chats import Before, Limit
+from kaopu.server.routes.reviews import Case, Cases
+from kaopu.server.runs import page_of_runs
+from kaopu.server.shapes import Name
+from kaopu.server.visit import Visit, Visiting
+from kaopu.store.journal import Address
+from kaopu.store.served import runs as table
+
+router = APIRouter(prefix="/api/console", tags=["console"])
+
+RunId = Annotated[int, Path(ge=1, lt=2**62)]
+
+
+@router.get("/runs")
+async def runs(
+    visit: Visit,
+    q: Annotated[
+        str, Query(max_length=300, description="Words of the request, reply, tools, user or ids.")
+    ] = "",
+    user_id: Name | None = None,
+    chat_id: Name | None = None,
+    agent: Name | None = None,
+    status: RunStatus | None = None,
+    before: Before = None,
+    limit: Limit = 50,
+) -> RunList:
+    """The newest first."""
+    given = {"owner": user_id, "chat": chat_id, "agent": agent, "status": status}
+    equal = {column: value for column, value in given.items() if value}
+    await visit.service.catch_up()
+    rows, more = await visit.runtime.database.read(lambda db: page_of_runs(db, q, equal, before, limit))
+    return RunList(items=[Run.of(row) for row in rows], next=more)
+
+
+@router.get("/runs/{id}")
+async def run_detail(id: RunId, visit: Visit) -> RunDetail:
+    """Its steps, with their call graph, failed attempts, prompts and choices of skill."""
+    return await asyncio.to_thread(detail, *await _journal(id, visit))
+
+
+@router.get("/runs/{id}/state")
+async def run_state(
+    id: RunId, visit: Visit, seq: Annotated[int | None, Query(ge=0, lt=2**31)] = None
+) -> Snapshot:
+    """The plan, constraints and history of the run's chat as of a step's `seq`; by default, as they are now."""
+    _, entries = await _journal(id, visit)
+    return await asyncio.to_thread(snapshot, entries, seq)
+
+
+@router.post("/reconcile")
+async def reconcile(visit: Visit) -> Cases:
+    """Look up every effect in doubt now, and give the cases that remain."""
+    visit.owner = None  # the reply is about many users, so no one's erasure would find it
+    return Cases(items=[Case.of(case) for case in await visit.runtime.reconcile()])
+
+
+async def _journal(position: int, visit: Visiting) -> tuple[Run, list[Entry]]:
+    await visit.service.catch_up()
+    query = select(table).where(table.c.position == position)
+    if not (row := await visit.runtime.database.read(lambda db: db.execute(query).first())):
+        raise NotFound(f"There is no run {position}.")
+    _, entries = await visit.runtime.journal.read(Address(row.chat, row.owner, row.agent))
+    return Run.of(row), entries

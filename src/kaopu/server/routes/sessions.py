@@ -1,0 +1,71 @@
+"""Who the caller is, tokens for browsers, and signing out."""
+
+from __future__ import annotations
+
+import time
+
+from fastapi import APIRouter, Request, Response
+
+from kaopu.server.callers import Caller, Keys
+from kaopu.server.problems import Problem
+from kaopu.server.service import Service
+from kaopu.server.shapes import AgentSummary, Me, Token, TokenRequest
+from kaopu.server.visit import Visit
+
+router = APIRouter(tags=["sessions"])
+
+
+@router.get("/api/me")
+@router.get("/api/console/me", name="operator")
+async def me(visit: Visit) -> Me:
+    """Who these credentials stand for, and the agents that are served."""
+    pages = {app.name: f"apps/{app.name}/" for app in visit.service.apps.values() if app.pages}
+    agents = [
+        AgentSummary(
+            name=name, description=agent.description, has_model=bool(agent.models), page=pages.get(name)
+        )
+        for name, agent in visit.runtime.agents.items()
+    ]
+    return Me(kind=visit.caller.kind, name=visit.caller.name, agents=agents)
+
+
+@router.post("/api/tokens")
+async def token(body: TokenRequest, visit: Visit) -> Token:
+    """For a back end: a token with which one user's browser can call the API."""
+    if visit.caller.kind != "backend":
+        raise Problem(403, "forbidden", "Only a back end makes tokens.")
+    expires_at = int(time.time()) + body.seconds
+    made = _keys(visit.service).token(Caller("user", visit.user(body.user_id)), expires_at)
+    visit.owner = None  # a credential is never stored
+    return Token(token=made, expires_at=expires_at, link=f"signin?token={made}")
+
+
+@router.get("/signin", status_code=303, response_class=Response)
+async def sign_in(token: str, request: Request) -> Response:
+    """Put a token in a cookie, and go to the chat page or the console."""
+    keys = _keys(request.app.state.service)
+    if not (caller := keys.holder(token)):
+        raise Problem(401, "unauthenticated", "This link is wrong or has expired. Get a new one.")
+    response = Response(status_code=303, headers={"Location": "./" if caller.kind == "user" else "./console"})
+    secure = request.url.scheme == "https"
+    response.set_cookie(
+        keys.cookie(caller.kind), token, path=_root(request), secure=secure, httponly=True, samesite="strict"
+    )
+    return response
+
+
+@router.post("/api/signout", status_code=204)
+@router.post("/api/console/signout", status_code=204, name="operator_sign_out")
+async def sign_out(visit: Visit, request: Request, response: Response) -> None:
+    """Remove the cookie. The token itself stays valid until it expires."""
+    response.delete_cookie(_keys(visit.service).cookie(visit.caller.kind), _root(request))
+
+
+def _root(request: Request) -> str:
+    return request.scope.get("root_path") or "/"
+
+
+def _keys(service: Service) -> Keys:
+    if not service.keys:
+        raise Problem(404, "not_found", "This server has its own way to sign in.")
+    return service.keys

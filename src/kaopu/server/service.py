@@ -1,0 +1,130 @@
+"""What a server's requests share."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import math
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter
+
+from kaopu.core.errors import ConfigError
+from kaopu.core.outcomes import Outcome
+from kaopu.runtime.chat import Chat
+from kaopu.runtime.follow import Follower
+from kaopu.runtime.runtime import Runtime
+from kaopu.runtime.tickets import Ticket
+from kaopu.server import runs
+from kaopu.server.callers import Authenticate, Keys
+from kaopu.server.feeds import Feeds, reply_to
+from kaopu.server.idempotency import Idempotency
+from kaopu.server.limits import Limits, Rate, Seats
+from kaopu.server.metrics import Metrics
+from kaopu.server.problems import stopping
+from kaopu.server.tasks import Tasks
+
+SWEEP = 60.0
+CATCH_UP = 2.0  # seconds that a list waits for its projection, which has a backlog on an old journal
+
+
+@dataclass(frozen=True)
+class App:
+    """Routes and pages of an agent's own. They are served behind the same gate as the rest.
+
+    Args:
+        name: The agent's name.
+        router: Routes with their full paths. They come before the built-in ones, so one may replace
+            `/api/agents/NAME/run`. Those under `/api/console/` are for operators.
+        pages: A folder of static files, served to anyone at `/apps/NAME/`.
+        max_body: The limit in bytes for `/api/agents/NAME/…`, if it takes uploads.
+        present: Turns an outcome into a task's `result`, in place of the usual reply.
+    """
+
+    name: str
+    router: APIRouter | None = None
+    pages: Path | None = None
+    max_body: int | None = None
+    present: Callable[[Outcome], Any] | None = None
+
+
+class Service:
+    def __init__(
+        self, runtime: Runtime, authenticate: Authenticate, apps: Iterable[App], limits: Limits
+    ) -> None:
+        self.runtime, self.authenticate, self.limits = runtime, authenticate, limits
+        self.keys = authenticate if isinstance(authenticate, Keys) else None
+        self.apps = {app.name: app for app in apps}
+        if unknown := self.apps.keys() - runtime.agents.keys():
+            raise ConfigError(
+                f"An app is named after its agent, and the runtime has no agent {min(unknown)!r}."
+            )
+        self.rate = Rate(limits, runtime.clock)
+        self.requests, self.runs = Seats(limits), Seats(limits)
+        self.idempotency = Idempotency(runtime.database, runtime.clock, limits.keep_seconds)
+        self.tasks = Tasks(runtime, limits.keep_seconds, self._present)
+        self.feeds = Feeds(runtime.clock)
+        self.metrics = Metrics(lambda: self.requests.taken, lambda: self.runs.taken)
+        runtime.subscribe(self.metrics.committed)
+        self.draining = False
+        self._lists: Follower | None = None
+        self._swept = -math.inf
+
+    def start(self) -> None:
+        """Begin the background work, which ends with the runtime. A mounted app is told of no start-up."""
+        if self.draining or not self.runtime.running:
+            raise stopping()
+        if not self._lists:
+            contextvars.Context().run(self._start)  # not as part of the request that came first
+
+    def reset(self) -> None:
+        """Be ready to start again, now that the runtime has stopped."""
+        self._lists, self.draining = None, False
+
+    async def admit(self, user: str, submit: Awaitable[Ticket]) -> Ticket:
+        """Hand in an input, if there is room for one more run. The run holds its seat until its outcome."""
+        try:
+            self.runs.take(user)
+        except BaseException:
+            getattr(submit, "close", lambda: None)()
+            raise
+        try:
+            ticket = await submit
+        except BaseException:
+            self.runs.leave(user)
+            raise
+
+        def ended(outcome: asyncio.Future[Any]) -> None:
+            self.runs.leave(user)
+            if not outcome.cancelled():
+                outcome.exception()  # its caller may have gone
+
+        ticket.outcome.add_done_callback(ended)
+        return ticket
+
+    async def catch_up(self) -> None:
+        """Make the lists show what has just happened."""
+        assert self._lists
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._lists.catch_up(), CATCH_UP)
+
+    def _start(self) -> None:
+        self._lists = self.runtime.follow_batches("kaopu.server", runs.project, only=runs.EVENTS)
+        self.runtime.repeat("Holding idempotency keys", self.idempotency.renew)
+        self.runtime.repeat("Clearing old tasks", self._sweep)
+
+    async def _sweep(self) -> None:
+        self.feeds.prune()
+        if (now := self.runtime.clock.now()) >= self._swept + SWEEP:
+            self.rate.prune()
+            await self.idempotency.clear()
+            await self.tasks.sweep()
+            self._swept = now
+
+    async def _present(self, chat: Chat, outcome: Outcome) -> Any:
+        app = self.apps.get(chat.agent)
+        return app.present(outcome) if app and app.present else await reply_to(chat, outcome)

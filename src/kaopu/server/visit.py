@@ -1,0 +1,84 @@
+"""One request, as a route sees it."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterable
+from typing import Annotated, cast
+
+from fastapi import Depends, Request
+
+from kaopu.core.outcomes import Outcome
+from kaopu.runtime.chat import Chat
+from kaopu.runtime.tickets import Listener, Ticket
+from kaopu.server.callers import Caller
+from kaopu.server.problems import Problem
+from kaopu.server.service import Service
+from kaopu.server.shapes import TaskAccepted
+
+SCOPE_KEY = "kaopu.visit"
+
+
+class Visiting:
+    """A route gets it by declaring a parameter of the type `Visit`.
+
+    `seed` is random, but the same for each attempt with one `Idempotency-Key`. `owner` is the user with whom
+    the stored reply is erased; None keeps the reply from being stored.
+    """
+
+    def __init__(self, service: Service, caller: Caller) -> None:
+        self.service, self.runtime, self.caller = service, service.runtime, caller
+        self.seed = secrets.token_hex(16)
+        self.owner: str | None = ""
+        self._charged = ""
+
+    def user(self, named: str | None = None) -> str:
+        """The user whom the request is for, given the `user_id` that it names. Take a user from nowhere else."""
+        caller = self.caller
+        if caller.kind == "operator" or (caller.kind == "user" and named not in (None, caller.name)):
+            raise Problem(403, "forbidden", "These credentials cannot act for that user.")
+        user = caller.name if caller.kind == "user" else named
+        if not user:
+            raise Problem(422, "invalid", "A back end must name the user_id.")
+        if user != self._charged:
+            self.service.rate.spend(user)
+            self.owner = self._charged = user
+        return user
+
+    def chat(self, agent: str, user_id: str | None = None, chat_id: str | None = None) -> Chat:
+        """The user's chat with this id, or else a new one."""
+        return self.runtime.chat(chat_id or self.seed[:16], user=self.user(user_id), agent=agent)
+
+    async def submit(
+        self,
+        chat: Chat,
+        text: str,
+        *,
+        id: str | None = None,
+        images: Iterable[str] = (),
+        hear: Listener | None = None,
+    ) -> Ticket:
+        """As `chat.submit`, within the server's limits, and once for each `Idempotency-Key`."""
+        return await self.service.admit(
+            chat.user, chat.submit(text, id=id or self.seed, images=images, hear=hear)
+        )
+
+    async def run(
+        self, chat: Chat, text: str, *, id: str | None = None, images: Iterable[str] = ()
+    ) -> Outcome:
+        """Send the message, and wait for its outcome."""
+        return cast("Outcome", await (await self.submit(chat, text, id=id, images=images)).outcome)
+
+    async def start(
+        self, chat: Chat, text: str, *, id: str | None = None, images: Iterable[str] = ()
+    ) -> TaskAccepted:
+        """Send the message as a task. Both are durable when this returns."""
+        ticket = await self.submit(chat, text, id=id, images=images)
+        return TaskAccepted(task_id=await self.service.tasks.add(chat, ticket), chat_id=chat.id)
+
+
+async def _current(request: Request) -> Visiting:
+    return cast("Visiting", request.scope[SCOPE_KEY])
+
+
+Visit = Annotated[Visiting, Depends(_current)]
