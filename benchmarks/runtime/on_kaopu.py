@@ -1,6 +1,7 @@
 """kaopu, through its public API with default settings."""
 
 from contextlib import asynccontextmanager
+from itertools import islice
 
 from benchmarks.runtime import task
 from kaopu import Agent, Call, Model, Runtime, tool
@@ -8,11 +9,17 @@ from kaopu.core.messages import Reply
 from kaopu.testing import ScriptedModel
 
 
+def _latest(request):
+    """The last tool result, or else the prompt. The runtime's own notices may come after either."""
+    history = islice(reversed(request.messages), request.tail, None)
+    return next(message.content for message in history if task.RECEIPT.search(message.content))
+
+
 class Scripted:
     name, window, scripted = "scripted", 128_000, True
 
     async def complete(self, request, on_text=None):
-        ticket = task.next_ticket(task.latest(request.messages).content)
+        ticket = task.next_ticket(_latest(request))
         return Reply(calls=(Call("fetch", ticket=ticket),)) if ticket else Reply(task.FINISHED)
 
 
@@ -35,7 +42,7 @@ def _one_reply(calls_for):
     """A model that asks for all of a run's calls at once, and then finishes."""
 
     def ask(request):
-        run, _, total = task.RECEIPT.search(task.latest(request.messages).content).groups()
+        run, _, total = task.RECEIPT.search(_latest(request)).groups()
         return calls_for(task.tickets(run, int(total)))
 
     return ScriptedModel([ask, task.FINISHED] * 100)

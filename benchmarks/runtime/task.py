@@ -32,12 +32,6 @@ def next_ticket(text):
     return None if step == total else f"{run}-{int(step) + 1}-{total}"
 
 
-def latest(messages, role=lambda message: message.role):
-    """The last tool result, or else the prompt."""
-    results = (message for message in reversed(messages) if role(message) == "tool")
-    return next(results, None) or next(message for message in messages if role(message) == "user")
-
-
 async def fetch(ticket: str) -> str:
     """Fetch the record for a ticket."""
     fetched.append(ticket)

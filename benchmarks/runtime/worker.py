@@ -78,7 +78,7 @@ async def sample(framework, shape, steps, runs, together=False, **options):
             first, *_, last = task.tickets("warm", 10)
             midway = set()
             task.watchers[last] = lambda: midway.update(stored(path))
-            await run("warm", 10)
+            require(await run("warm", 10) == task.FINISHED, "The first run did not finish.")
             require(first in midway or shape != "loop", "Steps are not stored until their run has ended.")
             before = size(path)
             task.fetched.clear()
