@@ -15,6 +15,7 @@ from statistics import mean
 
 import numpy as np
 
+from kaopu.memory import Memories
 from kaopu.search import load_embedder
 from kaopu.store import Database
 
@@ -46,21 +47,20 @@ class Cached:
         return np.array([self.get(text) for text in texts])
 
 
-def rows(path):
-    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+def rows(path, only=None):
+    every = map(json.loads, path.read_text("utf-8").splitlines())
+    return [row for row in every if not only or row["conversation"] in only]
 
 
-async def measure(folder, embedder):
-    from kaopu.memory import Memories
-
+async def measure(folder, embedder, only=None):
     database = Database("sqlite://")
     await database.open()
     memories = Memories(database, embedder)
-    for turn in rows(folder / "turns.jsonl"):
+    for turn in rows(folder / "turns.jsonl", only):
         memory = memories.of(turn["conversation"])
         await memory.add_episode(turn["text"], id=turn["id"], speaker=turn.get("speaker"), at=turn["time"])
     scores = defaultdict(list)
-    for question in rows(folder / "questions.jsonl"):
+    for question in rows(folder / "questions.jsonl", only):
         if evidence := set(question["evidence"]):
             items = await memories.of(question["conversation"]).recall(question["question"], k=10)
             part = "tuned on" if question["conversation"] in TUNED_ON else "held out"

@@ -5,15 +5,23 @@ from __future__ import annotations
 from .wording import Rule, Wording
 
 ADVERB = (
-    r"(?:(?:also|really|actually|currently|now|still|just|absolutely|totally|definitely|generally|strongly|truly"
-    r"|honestly|simply|personally|recently|finally|much|very|quite|severely|highly|deathly|extremely|seriously"
+    r"(?:(?:also|really|actually|currently|now|still|just|absolutely|totally|definitely|generally"
+    r"|strongly|truly"
+    r"|honestly|simply|personally|recently|finally|much|very|quite|severely|highly|deathly|extremely"
+    r"|seriously"
     r"|mildly|slightly|super|so|strictly|kind of|a bit|a little|particularly|especially|do|typically|always"
     r"|usually|mostly|fully|badly|completely|officially|happily|tend to|already|\w+ly) ){0,3}"
 )
 NO = r"(?P<no>not |no longer |never )?"
-AM = rf"{ADVERB}(?:am|have (?:always )?been|have become|became|turned out to be|was diagnosed as) {ADVERB}{NO}{ADVERB}"
+AM = (
+    rf"{ADVERB}(?:am|have (?:always )?been|have become|became|turned out to be|was diagnosed "
+    rf"as) {ADVERB}{NO}{ADVERB}"
+)
 DO = rf"{ADVERB}(?P<no>do not |no longer )?{ADVERB}"
-HAVE = rf"{DO}(?:have got|have developed|have had|have|got|developed|suffer from|(?:was|have been) diagnosed with) "
+HAVE = (
+    rf"{DO}(?:have got|have developed|have had|have|got|developed|suffer from|(?:was|have been) "
+    r"diagnosed with) "
+)
 NEVER = rf"{ADVERB}(?:do not|no longer|never|cannot|will not|refuse to|try not to|prefer not to) {ADVERB}"
 A = r"(?:an? )?"
 V = r"(?P<v>.+)"
@@ -23,34 +31,46 @@ LANGUAGES = (
 )
 PEOPLE = (
     r"wife|husband|partner|spouse|\w*friends?|mom|mum|mother|dad|father|parents?|sons?|daughters?|kids?|child"
-    r"|children|baby|brother|sister|aunt|uncle|cousin|niece|nephew|grand\w+|boss|manager|colleagues?|coworkers?"
-    r"|neighbou?rs?|roommate|clients?|customers?|guests?|family|team|fiancee?|dog|cat|doctor|teacher|character"
+    r"|children|baby|brother|sister|aunt|uncle|cousin|niece|nephew|grand\w+|boss|manager|colleagues?"
+    r"|coworkers?"
+    r"|neighbou?rs?|roommate|clients?|customers?|guests?|family|team|fiancee?|dog|cat|doctor|teacher"
+    r"|character"
 )
 DIETS = r"vegan|vegetarian|pescatarian|pescetarian|halal|kosher|keto|paleo|plant[- ]based"
 FREE = r"gluten|dairy|lactose|nut|sugar|soy"
 ILLS = (
-    r"(?:type [12] )?diabet(?:es|ic)|asthma(?:tic)?|co?eliac(?: disease)?|hypertension|epilep(?:sy|tic)|adhd|gout"
-    r"|(?:high|low) (?:blood \w+|cholesterol)|\w+ (?:disease|disorder|syndrome|condition)|chronic \w+(?: pain)?"
-    r"|arthritis|dyslexi[ac]|colou?r[- ]?blind|deaf|hard of hearing|visually impaired|migraines|insomnia|ibs|autis\w+"
+    r"(?:type [12] )?diabet(?:es|ic)|asthma(?:tic)?|co?eliac(?: disease)?|hypertension|epilep(?:sy|tic)"
+    r"|adhd|gout"
+    r"|(?:high|low) (?:blood \w+|cholesterol)|\w+ (?:disease|disorder|syndrome|condition)|chronic \w+"
+    r"(?: pain)?"
+    r"|arthritis|dyslexi[ac]|colou?r[- ]?blind|deaf|hard of hearing|visually impaired|migraines|insomnia"
+    r"|ibs|autis\w+"
 )
 JOBS = (
-    r"\w{2,}(?:er|or|ist|ian|ant|eur)|nurse|chef|cook|judge|pilot|architect|student|analyst|mechanic|attorney|vet"
-    r"|agent|surgeon|paramedic|midwife|dev|coach|barista|pm|ceo|cto|executive|intern|\w+man|trainee|lead|clerk"
+    r"\w{2,}(?:er|or|ist|ian|ant|eur)|nurse|chef|cook|judge|pilot|architect|student|analyst|mechanic"
+    r"|attorney|vet"
+    r"|agent|surgeon|paramedic|midwife|dev|coach|barista|pm|ceo|cto|executive|intern|\w+man|trainee|lead"
+    r"|clerk"
 )
 NOT_JOBS = (
-    r"\b(?:beginner|loser|customer|member|user|lover|believer|father|mother|sucker|visitor|tourist|stranger|eater"
-    r"|sleeper|drinker|smoker|learner|disaster|bother|woman|human|subscriber|holder|supporter|follower|bit|little"
+    r"\b(?:beginner|loser|customer|member|user|lover|believer|father|mother|sucker|visitor|tourist"
+    r"|stranger|eater"
+    r"|sleeper|drinker|smoker|learner|disaster|bother|woman|human|subscriber|holder|supporter|follower"
+    r"|bit|little"
     r"|buyer|newcomer|owner|senior|minor|christian|optimist|pessimist|perfectionist|\w*(?:ican|dian|lian))\b"
 )
 NOT_NAMES = (
-    r"^(?:back|at|on|in|when|if|after|before|a|an|the|later|tomorrow|now|crazy|old|asap|once|as|about|by|not|wrong"
-    r"|spelled|misspelled|missing|anytime|maybe|sorry|fine|good|ok|okay|here|done|ready|new)\b|(?:ish|ese|ing|can)$"
+    r"^(?:back|at|on|in|when|if|after|before|a|an|the|later|tomorrow|now|crazy|old|asap|once|as|about|by"
+    r"|not|wrong"
+    r"|spelled|misspelled|missing|anytime|maybe|sorry|fine|good|ok|okay|here|done|ready|new)\b"
+    r"|(?:ish|ese|ing|can|[dls]ian|tian|french|german|dutch|muslim|hindu|catholic)$"
 )
 NOT_PLACES = (
-    r"^(?:an?|fear|hope|denial|constant|peace|the (?:past|moment|present|next|other|living|kitchen))\b"
+    r"^(?:an?|my|our|fear|hope|denial|constant|the (?:past|moment|present|next|other|living|kitchen))\b"
 )
 NOT_TASTES = (
-    r"^to (?:ask|say|bother|admit|know|hear|think|book|be a|break|tell|interrupt)\b|^(?:how|what|the way|when you)\b"
+    r"^to (?:ask|say|bother|admit|know|hear|think|book|make an?|transfer|reserve|send|get|find|buy|check"
+    r"|see if|be a|break|tell|interrupt)\b|^(?:how|what|the way|when you)\b"
     r"|^the (?:first|second|third|last|other|idea|sound|look|answer|plan|\w+ (?:one|option))\b|^option\b"
 )
 TASTE = r"(?:like|love|enjoy|adore|prefer|favou?r|care for|fancy)"
@@ -59,15 +79,30 @@ FEELING = r"(?:an? )?(?:\w+ ){0,2}"
 RULES = (
     Rule("allergy", rf"{AM}(?:allergic|intolerant) (?:to|of) {V}"),
     Rule("allergy", rf"{AM}(?P<v>\w+)[- ]intolerant\b"),
-    Rule("allergy", rf"{HAVE}{FEELING}(?:allerg(?:y|ies|ic reactions?)|intolerance) to {V}"),
     Rule(
         "allergy",
-        rf"{HAVE}{A}(?:(?:severe|mild|serious|bad|slight|life-threatening|nasty) )?{V} (?:allerg(?:y|ies)|intolerance)",
-        unless=r"^(?:no|any|an?|some)\b",
+        rf"{HAVE}{FEELING}(?:allerg(?:y|ies|ic reactions?)|intolerance) to {V}",
+        unless=r"^(?:report|declare|mention|speak|worry)",
+    ),
+    Rule(
+        "allergy",
+        rf"{ADVERB}(?:get|break out in) (?:hives|a rash) (?:from|when(?:ever)? i (?:eat|have|take)) {V}",
+    ),
+    Rule("allergy", rf"{ADVERB}(?:am sensitive|react (?:badly|severely)) to {V}"),
+    Rule(
+        "allergy",
+        rf"{HAVE}{A}(?:(?:severe|mild|serious|bad|slight|life-threatening|nasty) )?{V} (?:allerg(?:y|ies)"
+        r"|intolerance)",
+        unless=r"^(?:no|any|an?|some|food$|known)\b|\b(?:about|on|for|with|of|regarding)$",
     ),
     Rule("allergy", rf"{ADVERB}(?:have )?(?:outgr[eo]wn?|gr[eo]wn? out of) my {V} allergy", negated=True),
     Rule("allergy", rf"my allerg(?:y is|ies are|ies include)(?: to)? {V}", whole=True),
-    Rule("allergy", r"(?P<v>\w+(?: \w+)?) (?:gives? me (?:hives|a rash)|makes? my throat \w+)", whole=True),
+    Rule(
+        "allergy",
+        r"(?P<v>\w+(?: \w+)?) (?:gives? me (?:hives|a rash)|makes? my throat \w+|(?:sends?|puts?) me "
+        r"into anaphyla)",
+        whole=True,
+    ),
     Rule("diet", rf"{AM}{A}(?:strict |lifelong )?(?P<v>{DIETS})\b"),
     Rule("diet", rf"{DO}(?:went|have gone|turned|keep|only eat|eat only|eat|stick to) (?P<v>{DIETS})\b"),
     Rule("diet", rf"(?:{DO}(?:follow|stick to|keep|eat)|am on|am following) an? (?:strict )?{V} diet"),
@@ -76,110 +111,362 @@ RULES = (
     Rule("condition", rf"{HAVE}{A}(?:severe |mild |bad )?(?P<v>{ILLS})\b"),
     Rule("condition", rf"{AM}{A}(?P<v>{ILLS})\b"),
     Rule("condition", rf"{DO}(?:use|am in) a (?P<v>wheelchair|hearing aid|screen reader)"),
-    Rule("state", rf"{AM}(?:feeling |\d+ \w+ )?(?P<v>sick|ill|unwell|pregnant|injured|jet-?lagged)(?! of| and tired)\b"),
-    Rule("state", rf"(?:{HAVE}|(?:have )?caught |am down with )(?:an? |the )?(?:bad )?(?P<v>cold|flu|fever|covid|\w+ache|cough)\b"),
-    Rule("state", rf"{AM}(?P<v>on (?:vacation|holiday|leave|a (?:business |work )?trip|a diet|antibiotics)\b.*)"),
-    Rule("state", rf"{AM}(?P<v>(?:in|staying|visiting|travell?ing) .+ (?:this week|until .+|for (?:a few|the|\w+) (?:days|week)))"),
-    Rule("state", rf"{ADVERB}(?P<v>(?:sprained|broke|hurt|twisted|injured) my (?:\w+ )?(?:ankle|arm|leg|back|wrist|knee|foot))"),
-    Rule("plan", r"(?:am|will be|will) (?P<v>(?:go|fly|travell?|mov|head|visit|start|gett)(?:ing|e)? .*next (?:week|month|\w+day).*)"),
-    Rule("plan", r"have (?P<v>an? (?:\w+ )?(?:exam|interview|appointment|flight|surgery|wedding) (?:on|next|in|this) .+)"),
-    Rule("name", rf"my (?:first |full |real )?name is (?:actually )?{NO}{V}", unless=NOT_NAMES, whole=True),
-    Rule("name", rf"(?:(?:you can|just|everyone|people|(?:my )?friends) )?(?:calls? me|address me as) {V}", unless=NOT_NAMES, whole=True),
-    Rule("name", rf"(?:go by|am called|(?:prefer|like) to be called) {V}", unless=NOT_NAMES + r"|^(?:bus|train|car|bike)"),
-    Rule("age", rf"{ADVERB}(?:am|turned|have (?:just )?turned) (?P<v>[1-9]\d)(?: (?:years? old|now|this year|last \w+)\b.*)?$"),
-    Rule("birthday", rf"my (?:birthday|date of birth|dob) (?:is|falls) (?:on |in )?(?P<v>.*\d.*)", whole=True),
+    Rule(
+        "state",
+        rf"{AM}(?:feeling |\d+ \w+ )?(?P<v>sick|ill|unwell|pregnant|injured|jet-?lagged)(?! of| and tired)\b",
+    ),
+    Rule(
+        "state",
+        rf"(?:{HAVE}|(?:have )?caught |am down with )(?:an? |the )?(?:bad )?(?P<v>cold|flu|fever|covid"
+        r"|\w+ache|cough)\b",
+    ),
+    Rule(
+        "state",
+        rf"{AM}(?P<v>on (?:vacation|holiday|leave|a (?:business |work )?trip|a diet|antibiotics)\b.*)",
+    ),
+    Rule(
+        "state",
+        rf"{AM}(?P<v>(?:in|staying|visiting|travell?ing) .+ (?:this week|until .+|for (?:a few|the|\w+) "
+        r"(?:days|week)))",
+    ),
+    Rule(
+        "state",
+        rf"{ADVERB}(?P<v>(?:sprained|broke|hurt|twisted|injured) my (?:\w+ )?(?:ankle|arm|leg|back|wrist"
+        r"|knee|foot))",
+    ),
+    Rule(
+        "plan",
+        r"(?:am|will be) (?P<v>(?:go|fly|travell?|mov|head|visit|start|gett)ing .*next (?:week|month"
+        r"|\w+day).*)",
+    ),
+    Rule(
+        "plan",
+        r"have (?P<v>an? (?:\w+ )?(?:exam|interview|appointment|flight|surgery|wedding) (?:on|next|in"
+        r"|this) .+)",
+    ),
+    Rule(
+        "name",
+        rf"(?:my |the )?(?:first |full |real )?name is (?:actually )?{NO}{V}",
+        unless=NOT_NAMES,
+        whole=True,
+    ),
+    Rule(
+        "name",
+        rf"(?:(?:you can|just|everyone|people|(?:my )?friends) )?(?:calls? me|address me as) {V}",
+        unless=NOT_NAMES,
+        whole=True,
+    ),
+    Rule(
+        "name",
+        rf"(?:go by|am called|(?:prefer|like) to be called) {V}",
+        unless=NOT_NAMES + r"|^(?:bus|train|car|bike)",
+    ),
+    Rule(
+        "age",
+        rf"{ADVERB}(?:am|turned|have (?:just )?turned) (?P<v>[1-9]\d)(?: (?:years? old|now|this year"
+        r"|last \w+)\b.*)?$",
+    ),
+    Rule("age", r"am an? (?P<v>\d\d)[- ]year[- ]old"),
+    Rule("birthday", r"my (?:birthday|date of birth|dob) (?:is|falls) (?:on |in )?(?P<v>.*\d.*)", whole=True),
     Rule("birthday", r"was born (?:on|in) (?P<v>.*\d.*)"),
-    Rule("hometown", rf"(?:{ADVERB}(?:am|come) {ADVERB}from|grew up in|was born(?: and raised)? in) {V}", unless=NOT_PLACES),
+    Rule(
+        "hometown",
+        rf"(?:{ADVERB}(?:am|come) {ADVERB}from(?! now)|grew up in|was born(?: and raised)? in) {V}",
+        unless=NOT_PLACES,
+    ),
     Rule("hometown", rf"my home ?town is {V}", whole=True),
-    Rule("home", rf"{DO}(?:live|reside) {ADVERB}(?:here |out |up |down |alone |with (?:my )?\w+ )?(?:in|at|near|outside) {V}", unless=NOT_PLACES),
+    Rule(
+        "home",
+        rf"{DO}(?:live|reside) {ADVERB}(?:here |out |up |down |alone |with (?:my )?\w+ )?(?:in|at|near"
+        rf"|outside) {V}",
+        unless=NOT_PLACES,
+    ),
     Rule("home", rf"{AM}(?:living|based|settled|residing) (?:in|out of) {V}", unless=NOT_PLACES),
-    Rule("home", rf"{ADVERB}(?:have {ADVERB})?(?:(?:moved|relocated) (?:back |over |house )?(?:from .+ )?to|(?:lived|settled) in(?=.* (?:for|since) )) {V}", unless=NOT_PLACES),
-    Rule("home", rf"my (?:home|current|new)(?: city| address| base)? is (?:now )?(?:in |at )?{V}", whole=True, unless=NOT_PLACES),
-    Rule("employer", rf"{DO}(?:work|am working|am employed|started working|got a job) (?:as .+ )?(?:at|for|by) {V}", unless=r"^(?:night|home|\d|\w+ hours)"),
-    Rule("employer", rf"{ADVERB}am {ADVERB}an? (?:\w+ ){{0,2}}(?:{JOBS}) (?:at|with) {V}", unless=r"^(?:heart|\w+ years)"),
+    Rule(
+        "home",
+        rf"{ADVERB}(?:have {ADVERB})?(?:(?:moved|relocated) (?:back |over |house )?(?:from .+ )?to"
+        rf"|(?:lived|settled) in(?=.* (?:for|since) )) {V}",
+        unless=NOT_PLACES,
+    ),
+    Rule(
+        "home",
+        r"(?:(?:my )?home|my (?:home|current|new) (?:city|base)|my (?:apartment|house|flat|place)"
+        rf"(?= is in)) is (?:now )?(?:in |at )?{V}",
+        whole=True,
+        unless=NOT_PLACES,
+    ),
+    Rule(
+        "employer",
+        rf"{DO}(?:work|am working|am employed|started(?: working| a (?:new )?job)|got a job) (?:\w+ly "
+        rf"|\w+[- ]time )?(?:as .+ )?(?:at|for|by) {V}",
+        unless=r"^(?:night|home|\d|\w+ hours)",
+    ),
+    Rule(
+        "employer",
+        rf"{ADVERB}am {ADVERB}an? (?:\w+ ){{0,2}}(?:{JOBS}) (?:at|with) {V}",
+        unless=r"^(?:heart|\w+ years)",
+    ),
     Rule("employer", rf"{ADVERB}(?:quit|left) my job at {V}", negated=True),
-    Rule("job", rf"{DO}(?:work|am working|started working|got a job|make a living) (?:(?:at|for|in) .+ )?as {A}{V}"),
-    Rule("job", rf"{DO}work in {V}", unless=r"^(?:an?|the)\b"),
-    Rule("job", rf"{AM}an? (?:\d+[- ]year[- ]old )?(?P<v>(?:[\w-]+ ){{0,3}}?(?:{JOBS}))(?: (?:at|in|by|for|with|from|who|now|and|anymore|these)\b.*)?$", unless=f"{NOT_JOBS}|{DIETS}"),
+    Rule(
+        "job",
+        rf"{DO}(?:work|am working|started working|got a job|make a living) (?:(?:at|for|in) .+ )?as {A}{V}",
+    ),
+    Rule("job", rf"{DO}(?:work in|teach) {V}", unless=r"^(?:an?|the)\b"),
+    Rule(
+        "job",
+        rf"{AM}an? (?:\d+[- ]year[- ]old )?(?P<v>(?:[\w-]+ ){{0,3}}?(?:{JOBS}))(?: (?:at|in|by|for|with"
+        r"|from|who|now|and|anymore|these)\b.*)?$",
+        unless=f"{NOT_JOBS}|{DIETS}",
+    ),
     Rule("job", rf"{AM}(?P<v>retired|unemployed|self-employed)\b"),
-    Rule("job", rf"my (?:job|occupation|profession) is {A}{V}", whole=True, unless=r"^(?:so|very|really|too|to)\b|(?:ful|ing me|boring)$"),
-    Rule("study", rf"{DO}(?:study|am studying|major in|am majoring in) {V}", unless=r"^(?:for|hard|at night|best|better)\b"),
+    Rule(
+        "job",
+        rf"my (?:job|occupation|profession) is {A}{V}",
+        whole=True,
+        unless=r"^(?:so|very|really|too|to)\b|(?:ful|ing me|boring)$",
+    ),
+    Rule(
+        "study",
+        rf"{DO}(?:study|am studying|major in|am majoring in) {V}",
+        unless=r"^(?:for|hard|at night|best|better)\b",
+    ),
     Rule("marriage", rf"{AM}(?P<v>married|single|divorced|engaged|widowed)(?: (?:to|with|now|for)\b.*)?$"),
-    Rule("children", r"(?:have|have got) (?P<v>(?:an?|no|\d|one|two|three|four|five) (?:[\w-]+ ){0,2}(?:kids?|child|children|sons?|daughters?))"),
-    Rule("pet", rf"{DO}(?:have|have got|own|adopted) (?P<v>(?:an?|\d|two|three) (?:\w+ )?(?:dog|cat|puppy|kitten|rabbit|parrot|hamster|retriever)s?)\b(?! allerg)"),
+    Rule(
+        "children",
+        r"(?:have|have got) (?P<v>(?:an?|no|\d|one|two|three|four|five) (?:[\w-]+ ){0,2}(?:kids?|child"
+        r"|children|sons?|daughters?))",
+    ),
+    Rule(
+        "pet",
+        rf"{DO}(?:have |have got |own |adopted |)(?P<v>(?:an?|\d|two|three) (?:\w+ )?(?:dog|cat|puppy"
+        r"|kitten|rabbit|parrot|hamster|retriever)s?)\b(?! allerg)",
+    ),
     Rule("car", rf"{DO}drive an? {V}", unless="^lot"),
     Rule("email", r"my (?:new )?e-?mail(?: address)? is (?:now )?(?P<v>\S+@\S+)", whole=True),
-    Rule("phone", r"my (?:new )?(?:phone|mobile|cell)(?: number)? is (?:now )?(?P<v>[+(\d][\d ()-]{5,20})", whole=True),
-    Rule("fact", rf"my (?P<of>blood type|(?:shoe|shirt|dress) size|height|weight|time ?zone|address|native language|pronouns) (?:is|are) {V}", whole=True),
-    Rule("favourite", rf"my (?:all-time |absolute )?favou?rite (?P<of>\w+(?: \w+){{0,2}}) (?:is|are) (?:now )?{V}", whole=True),
+    Rule(
+        "phone",
+        r"my (?:new )?(?:phone|mobile|cell)(?: number)? is (?:now )?(?P<v>[+(\d][\d ()-]{5,20})",
+        whole=True,
+    ),
+    Rule(
+        "fact",
+        r"my (?P<of>blood type|(?:shoe|shirt|dress) size|height|weight|time ?zone|address|native "
+        rf"language|pronouns) (?:is|are) {V}",
+        whole=True,
+    ),
+    Rule(
+        "favourite",
+        rf"my (?:all-time |absolute )?favou?rite (?P<of>\w+(?: \w+){{0,2}}) (?:is|are) (?:now )?{V}",
+        whole=True,
+    ),
     Rule("favourite", r"(?P<v>[\w ]{2,30}) (?:is|are) my (?:all-time )?favou?rite (?P<of>\w+)", whole=True),
-    Rule("language", rf"(?:please )?(?:always|{FROM_NOW},?)(?: please| only)? (?:reply|answer|respond|speak|talk|write)(?: to me)?(?: in)? (?P<v>{LANGUAGES})", whole=True),
-    Rule("language", rf"(?:reply|answer|respond|speak|talk)(?: to me)?(?: in)? (?P<v>{LANGUAGES}) {FROM_NOW}", whole=True),
-    Rule("instruction", rf"(?:{FROM_NOW},? (?:please )?|(?:i want you to )?(?=(?:always|never) (?!mind|heard|been|thought|seen|\w+ed\b|happy|good|a\b))){V}", whole=True),
+    Rule(
+        "language",
+        rf"(?:please )?(?:always|{FROM_NOW},?)(?: please| only)? (?:reply|answer|respond|speak|talk"
+        rf"|write)(?: to me)?(?: in)? (?P<v>{LANGUAGES})",
+        whole=True,
+    ),
+    Rule(
+        "language",
+        rf"(?:reply|answer|respond|speak|talk)(?: to me)?(?: in)? (?P<v>{LANGUAGES}) {FROM_NOW}",
+        whole=True,
+    ),
+    Rule(
+        "instruction",
+        rf"(?:{FROM_NOW},? (?:please )?|(?:i want you to )?(?=(?:always|never|do not ever) (?!mind|heard"
+        rf"|been|thought|seen|\w+ed\b|happy|good|a\b))){V}",
+        whole=True,
+    ),
     Rule("instruction", rf"(?!i )(?P<v>.+) {FROM_NOW}$", whole=True),
     Rule("seat", rf"{DO}(?:{TASTE}|always \w+) (?:an? |the )?(?P<v>window|aisle)(?: seats?|$)"),
-    Rule("likes", rf"{NEVER}(?:{TASTE}|eat|drink|stand|handle|tolerate|touch|stomach|bear) {V}", negated=True, unless=NOT_TASTES),
-    Rule("likes", rf"{ADVERB}(?:hate|dislike|detest|loathe|despise|avoid|try to avoid|steer clear of|stay away from) {V}", negated=True, unless=NOT_TASTES),
-    Rule("likes", rf"{ADVERB}(?:have )?(?:(?:stopped|quit|g[ai]ven? up)(?: eating| drinking| liking|(?= coffee| alcohol| meat| sugar| smoking))|gone off) {V}", negated=True),
+    Rule(
+        "likes",
+        rf"{NEVER}(?:{TASTE}|eat|drink|stand|handle|tolerate|touch|stomach|bear|(?<=cannot )have|use"
+        rf"|watch|buy|wear|listen to|read|play|attend|consume) {V}",
+        negated=True,
+        unless=NOT_TASTES,
+    ),
+    Rule(
+        "likes",
+        rf"{ADVERB}(?:hate|dislike|detest|loathe|despise|avoid|try to avoid|steer clear of|stay away "
+        rf"from) {V}",
+        negated=True,
+        unless=NOT_TASTES,
+    ),
+    Rule(
+        "likes",
+        rf"{ADVERB}(?:have )?(?:(?:stopped|quit|g[ai]ven? up)(?: eating| drinking| liking"
+        rf"|(?= coffee| alcohol| meat| sugar| smoking))|gone off) {V}",
+        negated=True,
+    ),
     Rule("likes", rf"{NEVER}(?P<v>drink|smoke|drive|fly)(?: anymore| at all)?$", negated=True),
-    Rule("likes", rf"{ADVERB}(?:have {ADVERB}(?:loved|liked|enjoyed|preferred)|(?:have )?(?:started|come|grown) to (?:like|love)|{TASTE}) {V}", unless=NOT_TASTES),
-    Rule("likes", rf"{AM}(?:an? (?:\w+ )?fan of|into|fond of|keen on|passionate about|obsessed with|crazy about|partial to) {V}", unless=NOT_TASTES),
-    Rule("likes", rf"{AM}an? (?:big |huge |avid )?(?P<v>\w+(?: \w+)?) (?:fan|lover|person|enthusiast)$", unless="^(?:big|huge|good|bad|nice)$"),
-    Rule("likes", rf"{ADVERB}(?:am {ADVERB}(?:afraid of|scared of|terrified of|averse to|opposed to|uncomfortable with)|have {FEELING}(?:aversion|dislike|fear|distaste|phobia) (?:to|of|for|towards?)) {V}", negated=True),
+    Rule(
+        "likes",
+        rf"{ADVERB}(?:have {ADVERB}(?:loved|liked|enjoyed|preferred)|(?:have )?(?:started|come|grown) to "
+        rf"(?:like|love)|{TASTE}) {V}",
+        unless=NOT_TASTES,
+    ),
+    Rule(
+        "likes",
+        rf"{AM}(?:(?:much of )?an? (?:\w+ )?fan of|big on|into|fond of|keen on|passionate about|obsessed "
+        rf"with|crazy about|partial to) {V}",
+        unless=NOT_TASTES,
+    ),
+    Rule(
+        "likes",
+        rf"{AM}(?:(?:more|much) of )?an? (?:big |huge |avid )?(?P<v>\w+(?: \w+)?) (?:fan|lover|person"
+        r"|enthusiast)$",
+        unless="^(?:big|huge|good|bad|nice)$",
+    ),
+    Rule(
+        "likes",
+        rf"{ADVERB}(?:am {ADVERB}(?:afraid of|scared of|terrified of|averse to|opposed to|uncomfortable "
+        rf"with)|have {FEELING}(?:aversion|dislike|fear|distaste|phobia) (?:to|of|for|towards?)) {V}",
+        negated=True,
+    ),
     Rule("likes", rf"{ADVERB}have {FEELING}(?:preference|passion|soft spot) for {V}"),
-    Rule("habit", r"(?P<v>(?:always|usually|never|normally|typically|only ever) (?!\w+ed\b|said|thought|knew|got|heard|had|saw|know|wonder).+)"),
-    Rule("habit", r"(?P<v>(?!need|want|am|have to|would|will|was)\w+ .*every (?:day|morning|night|evening|week|weekend|\w+day)\b.*)"),
-)  # fmt: skip
+    Rule(
+        "likes",
+        rf"{ADVERB}(?:refuse to|prefer not to|prefer to avoid|(?:need|have) to avoid|must avoid|have no "
+        rf"interest in) {V}",
+        negated=True,
+    ),
+    Rule(
+        "likes",
+        rf"{ADVERB}find (?P<v>.+?) (?:to be )?{ADVERB}(?:boring|annoying|off-putting|disgusting"
+        r"|unbearable|distracting|overwhelming|unpleasant|stressful|tedious)",
+        negated=True,
+    ),
+    Rule(
+        "likes",
+        r"(?:will |can )?(?:only|exclusively) (?:use|buy|watch|eat|drink|wear|read|listen to|play|fly"
+        rf"|stay (?:at|in)|shop at) {V}",
+    ),
+    Rule("likes", rf"(?:would {ADVERB}rather|prefer to) (?P<v>.+) than .+"),
+    Rule(
+        "likes",
+        rf"(?:am |have )?{ADVERB}(?:trying to )?(?:cut(?:ting)? (?:out|down on|back on)|avoid(?:ing)?"
+        rf"|staying off|off(?= \w+$)) {V}",
+        negated=True,
+    ),
+    Rule(
+        "likes",
+        rf"(?P<v>[\w ]{{2,30}}?) (?:is|are) {NO}{ADVERB}(?:my (?:thing|cup of tea|jam|go-to|favou?rite$)"
+        r"|for me$)",
+        whole=True,
+    ),
+    Rule(
+        "likes",
+        rf"(?P<v>[\w ]{{2,30}}?) (?:(?:is|are) (?:\w+ ){{1,3}}i {NEVER}(?:eat|drink|stand)|(?:does|do) "
+        r"not agree with me|(?:is|are) off[- ]limits)",
+        negated=True,
+        whole=True,
+    ),
+    Rule(
+        "habit",
+        r"(?P<v>(?:always|usually|never|normally|typically|only ever) (?!\w+ed\b|said|thought|knew|got"
+        r"|heard|had|saw|know|wonder).+)",
+    ),
+    Rule(
+        "habit",
+        r"(?P<v>(?!need|want|am|have to|would|will|was)\w+ .*every (?:day|morning|night|evening|week"
+        r"|weekend|\w+day)\b.*)",
+    ),
+)
 
 HABITS = (
     Rule("seat", r"\b(?P<v>window|aisle) seat"),
-    Rule("likes", r"\b(?:no|without|hold the) (?P<v>cilantro|coriander|onions?|garlic|sugar|ice|mayo|cheese|pork|beef|mushrooms)\b", negated=True),
-    Rule("likes", r"\b(?P<v>oat milk|soy milk|decaf|extra spicy|(?:business|economy|first) class|(?:direct|non-?stop) flight|bullet points)\b"),
+    Rule(
+        "likes",
+        r"\b(?:no|without|hold the) (?P<v>cilantro|coriander|onions?|garlic|sugar|ice|mayo|cheese|pork"
+        r"|beef|mushrooms)\b",
+        negated=True,
+    ),
+    Rule(
+        "likes",
+        r"\b(?P<v>oat milk|soy milk|decaf|extra spicy|(?:business|economy|first) class"
+        r"|(?:direct|non-?stop) flight|bullet points)\b",
+    ),
     Rule("language", rf"\b(?:reply|answer|respond) in (?P<v>{LANGUAGES})"),
-)  # fmt: skip
+)
 
-_VERBS = r"live|work|have|love|like|hate|prefer|am|do not|don't|can't|cannot|never|allergic|based|drive|go by|enjoy"
+_VERBS = (
+    r"live|work|have|love|like|hate|prefer|am|do not|don't|can't|cannot|never|allergic|based|drive"
+    r"|go by|enjoy"
+)
 PATTERNS = {
     # The whole message is material to work on, or a game.
-    "pretend": r"\btranslat|\bproofread|\brephrase|\brewrite|\bpretend|\brole-?play|\b(?:just|only|am) (?:kidding|joking)"
-    r"|\bjk\b|\bhow (?:do|would) (?:you|i) say|\bgrammar\b.*:|\b(?:correct|fix|check|summari[sz]e) (?:this|the following)"
-    r"|\bin character|\bhypothetical|\bact as\b|\blet us (?:say|play)|\b(?:do not|never) (?:remember|save|store) (?:this|that)",
+    "pretend": r"\btranslat|\bproofread|\brephrase|\brewrite|\bpretend|\brole-?play|\b(?:just|only|am) "
+    r"(?:kidding|joking)"
+    r"|\bjk\b|\bhow (?:do|would) (?:you|i) say|\bgrammar\b.*:|\b(?:correct|fix|check|summari[sz]e) "
+    r"(?:this|the following)"
+    r"|\bin (?:the|my|this|our) (?:game|story|novel|dream|campaign|scenario)\b|\bin character"
+    r"|\bhypothetical|\bact as\b|\blet us (?:say|play)|\b(?:do not|never) (?:remember|save|store) "
+    r"(?:this|that)",
     # What follows in the message is someone else's, or imagined.
-    "others_follow": r"\b(?:wrote|writes|says?|said|reads?|texted|replied|message|e-?mail|review|example|bio|lyrics|line)\b[^.:]{0,30}:"
-    r"|^(?:suppose|imagine|assume|say|picture this)\b|\b(?:write|draft|compose)\b.{0,40}\b(?:story|poem|letter|bio|post|song|essay|dialogue)",
+    "others_follow": r"\b(?:wrote|writes|says?|said|reads?|texted|replied|message|e-?mail|review|example"
+    r"|bio|lyrics|line)\b[^.:]{0,30}:"
+    r"|^(?:here|this|below) is .*\b(?:intro|bio|message|e-?mail|letter|post|profile|draft|text|note)\b"
+    r"|^(?:suppose|imagine|assume|say|picture this)\b|\b(?:write|draft|compose)\b.{0,40}\b(?:story|poem"
+    r"|letter|bio|post|song|essay|dialogue)",
     # The same, for the rest of the sentence.
-    "unreal": r"\b(?:if|unless|whether|supposing|assuming|wish|as though)\b|(?<!\bi )\b(?:said|says|thinks|claims|told me|assumes)\b"
+    "unreal": r"\b(?:if|unless|whether|supposing|assuming|wish|as though)\b|(?<!\bi )\b(?:said|says"
+    r"|thinks|claims|told me|assumes)\b"
     r"|\b(?:not true|dreamt|dreamed|someday|one day)\b",
-    "question": r"^(?:am|do|did|does|is|are|can|could|should|would|will|what|where|why|how|who|which)\b",
+    "question": r"^(?:am|do(?! not)|did|does|is|are|can|could|should|would|will|what|where|why|how|who"
+    r"|which)\b",
     "tag": r"\b(?:right|correct|(?:do|am|did) not i|are not i|no)\W*\?",
-    "split": r"[;:] |\s[-\u2013\u2014]+\s|[\u2014()]|,? (?=(?:but|so|because|though|although|since i|as i|which|therefore)\b)"
-    rf"|,? and (?=(?:i|i'm|i've|my|we|he|she|they|please|can|could|now|also|need|want|an? \w+$|{_VERBS})\b)"
-    r"|,\s+(?!(?:[\w'-]+ ?){1,3}(?:,|$)(?<!please)(?<!thanks)|(?:and|or) )|,\s+(?=(?:i|i'm|my|not|please|so|but|any|what|can|thanks?|btw|by|and i)\b)",
+    "split": r"[;:] |\s[-\u2013\u2014]+\s|[\u2014()]"
+    r"|,? (?=(?:but|so|because|though|although|since i|as i|which|therefore)\b)"
+    r"|(?:,|(?<=[a-z]{2}(?:er|or|st|nt|an|se))(?<!longer)(?<!prefer)) (?=living in|based in)"  # after a job
+    r"|,? and (?=(?:i|i'm|i've|my|we|he|she|they|please|can|could|now|also|need|want|an? (?:dog|cat)"
+    rf"|an? \w+$|{_VERBS})\b)"
+    r"|,\s+(?!(?:[\w'-]{1,30} ){0,2}[\w'-]{1,30}(?:,|$)|[\w'-]{1,30} (?:and|or) |(?:and|or) )"
+    r"|,\s+(?=(?:i|i'm|my|not|please|so|but|any|what|can|it|show|give|find|help|tell|keep|remember|just"
+    r"|sorry|ok|okay|thanks?|btw|by|and i)\b)",
     # Skipped at the start of a clause.
-    "lead": r"(?:(?:oh|hi|hey|hello|there|well|ok|okay|yes|yeah|no|nope|sorry|wait|so|and|but|also|plus|actually|btw|by the way|fyi|ps"
-    r"|just so you know|for the record|for context|for what it is worth|honestly|to be honest|personally|unfortunately|anyway|please"
-    r"|(?:just a |quick )?heads[- ]up|correction|update|note|because|since|as|although|though|now|these days|nowadays|in general|generally"
-    r"|(?:it )?turns out|(?:remember|note|keep in mind|bear in mind|do not forget|you should know|i should mention|i forgot to (?:say|mention)"
-    r"|as i said|like i said|i told you|i found out|given)(?: that)?|(?:last|this) (?:week|month|year)|recently|if it (?:helps|matters)"
-    r"|thanks|good (?:morning|evening))\b[ ,!:]*)*",
-    "me": r"i\b ?|we (?=(?:\w+ ){0,2}(?:live|moved|relocated))",
+    "lead": r"(?:(?:oh|hi|hey|hello|there|well|ok|okay|yes|yeah|no|nope|sorry|wait|so|and|but|also|plus"
+    r"|actually|btw|by the way|fyi|ps"
+    r"|just so you know|for the record|for context|for what it is worth|honestly|to be honest|personally"
+    r"|unfortunately|anyway|please"
+    r"|(?:just a |quick )?heads[- ]up|correction|update|note|because|since|as|although|though|now|these "
+    r"days|nowadays|in general|generally"
+    r"|(?:it )?turns out|(?:remember|note|keep in mind|bear in mind|do not forget|you should know"
+    r"|i should mention|i forgot to (?:say|mention)"
+    r"|as i said|like i said|i told you|i found out|given)(?: that)?|(?:last|this) (?:week|month|year)"
+    r"|recently|if it (?:helps|matters)"
+    r"|(?:due to|because of) [\w ]+,|thanks|good (?:morning|evening))\b[ ,!:]*)*",
+    "me": r"(?P<time>)(?:i\b ?|we (?=(?:\w+ ){0,2}(?:live|moved|relocated)))",
+    # Clearly about the speaker even with no "I".
+    "fragment": rf"{ADVERB}(?:allergic|\w+ intolerant|(?:an? )?(?:{DIETS})(?: here)?$|no longer "
+    r"(?:like|eat|live)|an? \w+(?: \w+)? here$|moved to)",
     "mine": r"^(?:i|my)\b",
     "personal": r"\b(?:i|my|mine|myself|we|our)\b|.{12}\bme\b",  # worth showing to a model
-    "other": rf"\b(?:he|she|they|his|her|their|(?:my|our|a|the) (?:\w+ )?(?:{PEOPLE}))\b",
+    "other": rf"\b(?:he|she|they|his|her|their|(?:my|our|a(?! dog| cat)|the) (?:\w+ )?(?:{PEOPLE}))\b",
     "for_other": rf"\bfor (?:him|her|them|(?:my|our|a) (?:\w+ )?(?:{PEOPLE}))\b",
-    "one_off": r"\b(?:today|tonight|tomorrow|this (?:time|once|morning|evening|week|weekend|trip|order|one)|for now|right now|at the moment)\b",
-    "hedge": r"^(?:i (?:think|guess|suspect|believe)(?: that)? |maybe |perhaps |probably )|\b(?:probably|possibly|apparently) ",
+    "one_off": r"\b(?:today|tonight|tomorrow|this (?:time|once|morning|evening|week|weekend|trip|order"
+    r"|one)|for now|right now|at the moment)\b",
+    "hedge": r"^(?:i (?:think|guess|suspect|believe)(?: that)? |maybe |perhaps |probably )|\b(?:probably"
+    r"|possibly|apparently) ",
     "former": r"\bused to ",
-    "ceased": r"^(?:i )?(?:do )?(?:not|no longer|cannot|stopped|quit)(?: (?:any ?more|any longer|now|these days|like|eat|stand|it|them))*$",
-    "correction": r"(?:no|sorry|oops|wait|actually|typo|correction)\b[^a-z]*(?:\w+\W+){0,3}?(?:i meant?|make that|it is|it should be) (?P<v>[^,.!?]+)",
-    "yes": r"\W*(?:yes|yeah|yep|yup|correct|right|exactly|that is (?:right|correct)|i (?:am|do)$)\b(?!.*\b(?:but|not|no)\b)",
+    "ceased": r"^(?:i )?(?:do )?(?:not|no longer|cannot|stopped|quit)(?: (?:any ?more|any longer|now"
+    r"|these days|like|eat|stand|it|them))*$",
+    "correction": r"(?:no|sorry|oops|wait|actually|typo|correction)\b[^a-z]*(?:\w+\W+){0,3}?(?:i meant?"
+    r"|make that|it is|it should be) (?P<v>[^,.!?]+)",
+    "yes": r"\W*(?:yes|yeah|yep|yup|correct|right|exactly|that is (?:right|correct)|i (?:am|do)$)\b"
+    r"(?!.*\b(?:but|not|no)\b)",
     "note": r"(?:please )?(?:remember|keep in mind|do not forget)(?: that|:|,)? (?P<v>(?:i|my) .+)",
     # A value that points at something else, or is no value.
-    "vague": r"^(?:it|its|this|that|these|those|them|you|your|him|her|both|either|neither|so|one|here|there|what|where|which|who|nothing"
-    r"|none|no|not|nope|yes|ok|okay|sure|why|never|anything|something|i|he|she|they|thanks|skip|secret|private|guess|hi|hello)\b",
-    "tail": r"(?: (?:any ?more|any longer|now|nowadays|these days|too|as well|a lot|(?:very |so |that )?much|at all|though|either|again"
-    r"|actually|btw|by the way|please|instead|recently|lately|(?:last|this) (?:week|month|year|spring|summer|fall|autumn|winter)|yesterday"
-    r"|(?:\w+ ){1,3}ago|(?:for|since) (?:\w+ ){0,3}(?:years?|months?|\d{4}|childhood|work|birth)|in \d{4}|if that (?:helps|matters)))+$",
+    "vague": r"^(?:it|its|this|that|these|those|them|you|your|him|her|both|either|neither|so|one|here"
+    r"|there|what|where|which|who|nothing"
+    r"|none|no|not|nope|yes|ok|okay|sure|why|never|anything|something|i|he|she|they|thanks|skip|secret"
+    r"|private|guess|hi|hello)\b",
+    "tail": r"(?: (?:any ?more|any longer|now|nowadays|these days|too|as well|a lot"
+    r"|(?:very |so |that )?much|at all|though|either|again"
+    r"|actually|btw|by the way|please|after all|instead|recently|lately|(?:last|this) (?:week|month|year"
+    r"|spring|summer|fall|autumn|winter)|yesterday"
+    r"|(?:\w+ ){1,3}ago|(?:due to|because of|as they|as it) .*|(?:for|since) (?:\w+ ){0,3}(?:years?"
+    r"|months?|\d{4}|childhood|work|birth)|in \d{4}|if that (?:helps|matters)))+$",
     "end_of_single": r",? (?:with|and|but|for|where|who|not|as an?|at an?)\b.*",
     "list": r",? (?:and|or|nor|as well as|&) |, |/",
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from kaopu.core.secrets import MASK
 from kaopu.search import fold
@@ -21,18 +22,31 @@ MAX_VALUE = 160
 HEDGED = 0.5
 HABIT_NEEDS = 3
 
+# Whom a clause with no subject of its own is about. "Unsaid" opens a sentence: "Allergic to nuts".
+Subject = Literal["me", "unsaid", "other"]
+
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _QUOTED = re.compile(
-    r"```.*?(?:```|$)|(?:^|\n)[ \t]*>[^\n]*|\"[^\"]*\"|“[^“”]*”|「[^「」]*」|『[^『』]*』|`[^`]*`|(?<!\w)['‘][^‘\n]{3,200}?['’](?!\w)",
+    r"```.*?(?:```|$)|(?:^|\n)[ \t]*>[^\n]*|\"[^\"]*\"|“[^“”]*”|「[^「」]*」|『[^『』]*』|`[^`]*`"
+    r"|(?<!\w)['‘][^‘\n]{3,200}?['’](?!\w)",
     re.DOTALL,
 )
 _NAME_IN_QUOTES = re.compile(r".[^\W我]{1,20}.")
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\S)|(?<=\b[DMS][rt])\.)+[.!?。！？]*")
 _CONTRACTION = re.compile("|".join(rf"\b{c}\b" if c != "n't" else r"n't\b" for c in CONTRACTIONS))
 _ADVERBS_AT_END = re.compile(rf"(?<=.){ADVERB}会?$")
+# Only a capital or a greeting tells "I'm Sam" from "I'm tired", and 我是张伟 from 我是新手.
 _INTRODUCTION = re.compile(
-    r"(?:[Hh](?:i|ello|ey)\W+(?:there\W+)?)(?:I['’]m|I am|[Tt]his is) ([A-Z][a-z]+(?: [A-Z][a-z]+)?)\b"
+    r"(?:(?:Hi|Hello|Hey)(?: there)?\W+)?I(?:['’]m| am) ([A-Z][a-z]+(?: [A-Z][a-z]+)?)(?:[.,!]|$| and )"
+    r"|(?:(?:你好|您好|嗨)\W*)?我是([李王张刘陈杨赵黄周吴徐孙胡朱何郭林罗郑梁谢宋唐韩冯邓曹彭曾肖董袁潘蒋蔡][^\W人的]{1,2})(?:[，。！,]|$)"
 )
+_THIRD_PERSON = re.compile(
+    r"(?P<zh>该?用[户戶])|(?:the )?user(?P<own>['’]s)|(?:(?:the )?user )?(?P<adverb>now |no longer |also )?"
+    r"(?P<verb>is(?= allergic| an? | not| no | veg)|has|does(?:n't)?|(?:live|like|love|hate|dislike"
+    r"|prefer|enjoy|work|eat)s)\b",
+    re.IGNORECASE,
+)
+_FIRST_PERSON = {"is": "am", "has": "have", "does": "do", "doesn't": "do not"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +56,7 @@ class Clause:
     text: str
     plain: str
     wording: Wording
-    mine: bool  # whether the user is its subject, should it name none
+    subject: Subject
     one_off: bool
     for_other: bool
     asks: bool
@@ -63,7 +77,7 @@ def clauses(message: str) -> Iterator[Clause]:
     if len(message) > MAX_READ:
         message = message[: MAX_READ // 2].partition("\n")[0]
     message = _QUOTED.sub(lambda q: q[0] if _NAME_IN_QUOTES.fullmatch(q[0]) else "\n", message)
-    mine = True
+    about_other = False
     sentences = [(text.strip(), _plain(text)) for text in _SENTENCE.findall(message)]
     if any(_wording(text).pretend.search(plain) for text, plain in sentences):
         return
@@ -74,6 +88,7 @@ def clauses(message: str) -> Iterator[Clause]:
         last = wording.others_follow.search(whole)
         for_other, one_off = bool(wording.for_other.search(whole)), False
         parts = _split(sentence, wording)
+        subject: Subject = "other" if about_other else "unsaid"
         for number, text in enumerate(parts, 1):
             plain = _plain(text)
             if last and wording.others_follow.search(f"{plain}:"):
@@ -82,18 +97,18 @@ def clauses(message: str) -> Iterator[Clause]:
             if not (plain := _trim(plain, wording) if wording is CHINESE else plain):
                 continue
             if wording.unreal.search(plain.removesuffix(" if that helps")):
-                mine = False
+                about_other = True
                 break
             timed = bool(wording.one_off.search(plain))
             asks = bool(wording.question.search(plain)) or (number == len(parts) and whole.endswith("?"))
-            yield Clause(text, plain, wording, mine, one_off or timed, for_other, asks, sentence)
+            yield Clause(text, plain, wording, subject, one_off or timed, for_other, asks, sentence)
             one_off |= timed and not wording.mine.match(plain)
-            if wording.other.search(plain) and not _stated(plain, wording, mine=False):
-                mine = False
-            elif wording.me.match(plain) or wording.mine.match(plain):
-                mine = True
-            elif mine:
-                mine = bool(_stated(wording.former.sub("", plain), wording, mine=True))
+            if number < len(parts) and _stated(wording.former.sub("", plain), wording, subject):
+                subject, about_other = "me", False
+            elif wording.other.search(plain):
+                subject, about_other = "other", True
+            else:
+                subject = "unsaid" if wording.mine.match(plain) else "other"
         if last:
             return
 
@@ -116,26 +131,17 @@ def _trim(text: str, wording: Wording) -> str:
     return wording.tail.sub("", text[:MAX_CLAUSE]) if len(text) <= MAX_CLAUSE else text
 
 
-def _stated(plain: str, wording: Wording, *, mine: bool) -> list[Statement]:
+def _stated(plain: str, wording: Wording, subject: Subject) -> list[Statement]:
     """What one folded clause says. The statements have no text yet."""
     if len(plain) > MAX_CLAUSE:
         return []
+    predicates = []
     if me := wording.me.match(plain):
-        # A time word before 我 belongs to the predicate.
-        predicates = [me[0].partition("我")[0] * ("我" in me[0]) + plain[me.end() :]]
-    elif not mine or wording.other.match(plain):
-        predicates = []
-    elif wording is CHINESE:
-        predicates = (
-            []
-            if re.match("[叫是有]|来自|一般|通常", plain) and not re.match("是一?[名个]|有.*过敏", plain)
-            else [plain]
-        )
-    else:
-        bare = plain.removesuffix(" here")
-        predicates = [f"am {bare}"] + (
-            [] if re.match("like|love|go|have|drive|study|avoid|always|never", bare) else [bare]
-        )
+        predicates = [(me["time"] or "") + plain[me.end() :]]
+    elif not wording.other.match(plain) and (
+        subject == "me" or (subject == "unsaid" and wording.fragment.match(plain))
+    ):
+        predicates = [plain] if wording is CHINESE else [plain, f"am {plain.removesuffix(' here')}"]
     found: dict[str, list[Statement]] = {}
     for rule in wording.rules:
         for text in [plain] if rule.whole else predicates:
@@ -145,8 +151,8 @@ def _stated(plain: str, wording: Wording, *, mine: bool) -> list[Statement]:
                 and (made := _make(rule, match, wording))
             ):
                 found[rule.key] = made
-    # Rules run from the particular to the general. Only a job and its place come in one breath.
-    keys = list(found) if found.keys() == {"job", "employer"} else list(found)[:1]
+    # Rules run from the particular to the general. Only a job comes in one breath with something else.
+    keys = list(found) if "job" in found and found.keys() <= {"job", "employer", "age"} else list(found)[:1]
     return [statement for key in keys for statement in found[key]]
 
 
@@ -190,7 +196,14 @@ def extract(message: str) -> list[Statement]:
     """What the user states about themselves, and the wishes in their requests that would count if they recurred."""
     found: list[Statement] = []
     former: list[Statement] = []
-    for clause in clauses(message):
+    own = list(clauses(message))
+    if own and (hello := _INTRODUCTION.match(message)):
+        name = hello[1] or hello[2]
+        if hello[2] or _stated(f"call me {name.lower()}", ENGLISH, "me"):
+            found += (
+                [] if _stated(own[0].plain, own[0].wording, "me") else [Statement(own[0].text, "name", name)]
+            )
+    for clause in own:
         wording, plain = clause.wording, clause.plain
         made: list[Statement] = []
         if former and wording.ceased.match(plain):
@@ -198,10 +211,10 @@ def extract(message: str) -> list[Statement]:
             continue
         if not clause.asks:
             if wording.former.search(plain):
-                former = _stated(wording.former.sub("", plain), wording, mine=clause.mine)
+                former = _stated(wording.former.sub("", plain), wording, clause.subject)
                 continue
             sure = wording.hedge.sub("", plain).replace("i might be", "i am").replace("i may be", "i am")
-            made = _stated(sure, wording, mine=clause.mine)
+            made = _stated(sure, wording, clause.subject)
             if clause.one_off:
                 made = [s for s in made if key_of(s.key).type in ("passing", "plan") or s.key == "allergy"]
             if sure != plain:
@@ -215,13 +228,20 @@ def extract(message: str) -> list[Statement]:
         if not made and not clause.for_other:
             made = _habits(plain, wording)
         found += [_as_written(statement, clause.text) for statement in made]
-    if (
-        (hello := _INTRODUCTION.match(message))
-        and not found[:1]
-        and _stated(f"call me {hello[1].lower()}", ENGLISH, mine=True)
-    ):
-        found.append(Statement(hello[0], "name", hello[1]))
     return list({(s.key, identity(s.value)): s for s in found}.values())
+
+
+def extract_given(text: str, key: str | None) -> list[Statement]:
+    """The fields in a text that a program hands over, where "The user likes tea" means "I like tea"."""
+    if third := _THIRD_PERSON.match(text):
+        verb = (third["verb"] or "").lower()
+        verb = _FIRST_PERSON.get(verb, verb.removesuffix("s"))
+        text = ("我" if third["zh"] else "my" if third["own"] else f"I {third['adverb'] or ''}{verb}") + text[
+            third.end() :
+        ]
+    found = [s for s in extract(text) if s.source == "user" and key in (None, s.key)]
+    # A caller who names a single-valued key means to set it, whatever the text denies.
+    return [s for s in found if key is None or key_of(key).many or not s.negated]
 
 
 def _habits(plain: str, wording: Wording) -> list[Statement]:

@@ -52,7 +52,7 @@ async def infer(
         for number, message in enumerate(messages)
         for clause in clauses(message)
         if not (clause.asks or clause.one_off or clause.for_other or MASK in clause.text)
-        and (clause.mine or clause.wording.mine.match(clause.plain))
+        and (clause.subject != "other" or clause.wording.mine.match(clause.plain))
         and not clause.wording.other.match(clause.plain)
         and not clause.wording.former.search(clause.plain)
         and not clause.wording.hedge.search(clause.plain)

@@ -10,7 +10,8 @@ from kaopu.core.values import clean
 _WORDS = r"pass(?:word|code|phrase|wd)s?|pwd|seed phrase|recovery phrase|security answer|maiden name"
 _NUMBERS = (
     r"pin|cv[vc]2?|otp|ssn|social security|passport|iban|2fa|api key|token|private key"
-    r"|(?:verification|security|one-time|sms|login|access|door|gate|alarm|unlock|auth\w*|backup|recovery) code"
+    r"|(?:verification|security|one-time|sms|login|access|door|gate|alarm|unlock|auth\w*|backup"
+    r"|recovery) code"
     r"|(?:card|account|id|identity|licen[cs]e|routing|insurance|tax) (?:number|no\b|#)"
 )
 _VALUE = r"[^\s\u3000-\u9fff\uff01\uff0c\uff1b\uff1f]{3,200}(?<![.,;])"
@@ -22,16 +23,20 @@ _LABELLED = [
         r"(\b(?:seed|recovery|pass) ?phrase(?: is|:) ?)[^.\n]{3,300}",
         rf"(\b(?:{_WORDS})\b[^.?!\n]{{0,30}}?(?:\b(?:is|was|to)\b(?: now| still)?:?|[:=]) ?)"
         rf"(?!(?:not|too|the|your|wrong|incorrect|invalid|expired|required|reset|correct)\b){_VALUE}",
-        rf"((?:密码|密碼|口令|密保答案|助记词)[^，。？！\n]{{0,8}}?(?:[是为為成:：=]) ?)(?!什么|多少|不是|啥|错)[^\s，。；]{{3,100}}",
+        r"((?:密码|密碼|口令|密保答案|助记词)[^，。？！\n]{0,8}?(?:[是为為成:：=]) ?)(?!什么|多少|不是"
+        r"|啥|错)[^\s，。；]{3,100}",
         rf"((?:密码|密碼|口令) ?){_VALUE}",
-        rf"((?:(?<![a-z])(?:{_WORDS}|{_NUMBERS})(?![a-z])|[验驗][证證][码碼]|校验码|动态码|安全码|密[码碼钥]|卡[号號]"
+        rf"((?:(?<![a-z])(?:{_WORDS}|{_NUMBERS})(?![a-z])|[验驗][证證][码碼]|校验码|动态码|安全码"
+        r"|密[码碼钥]|卡[号號]"
         rf"|[账帐]号|身份[证證]|护照|社保号|驾照)[^.。，?？!！\n\d]{{0,20}}?){_WITH_DIGIT}",
         r"(\bcode (?:is|was) )\d{4,8}\b",
     )
 ]
 _UNLABELLED = re.compile(
-    r"(?<![\d.])(?:\d{17}[\dXx]|\d{15,19}|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3})?|\d{4} \d{6} \d{5}|\d{3}-\d\d-\d{4})(?!\d)"
-    r"|(?<!\d)\d{4,8}(?= is (?:my|the|your) (?:\w+ )?(?:pin|code|passw)| ?是[我你您]?的?\w{0,4}(?:密码|验证码))",
+    r"(?<![\d.])(?:\d{17}[\dXx]|\d{15,19}|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3})?|\d{4} \d{6} \d{5}"
+    r"|\d{3}-\d\d-\d{4})(?!\d)"
+    r"|(?<!\d)\d{4,8}(?= is (?:my|the|your) (?:\w+ )?(?:pin|code|passw)| ?是[我你您]?的?\w{0,4}"
+    r"(?:密码|验证码))",
     re.IGNORECASE,
 )
 _ANY_LABEL = re.compile(r"\d|pass|pwd|phrase|answer|maiden|密|口令|助记")

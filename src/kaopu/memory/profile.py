@@ -117,7 +117,7 @@ class Slot:
             return version, "tentative"
         held = current and as_of(current.item, event.at)
         if current and held and held.status == "current":
-            if said.at < held.at or (said.negated and current.identity != version.identity):
+            if said.at < held.at or (said.negated and version.identity not in current.identity):
                 version.mark("replaced")  # old news, or the denial of what was not believed anyway
                 return version, "outdated"
             if trust(said) < trust(held) and occasions < REPEATS:
@@ -165,7 +165,7 @@ class Slot:
             held = (other for other in reversed(self.versions) if other.item.status == "replaced")
             # A denial of some other value was never held, so it is nothing to go back to.
             if earlier := next(
-                (v for v in held if not v.item.negated or v.identity == version.identity), None
+                (v for v in held if not v.item.negated or v.identity in version.identity), None
             ):
                 earlier.mark("current")
         return version

@@ -23,6 +23,7 @@ from .times import period_in
 SESSION_GAP = 3600.0  # seconds of silence after which a dialogue counts as a new one
 WINDOW_TERMS = 16  # a query's weightiest terms are looked for in neighbours too; the rest only in the row
 MAX_PARTS = 12  # of a query, embedded separately
+LAST_LINE = 3  # a query of several lines is a dialogue, and the words of its latest count this many times
 
 # Log-odds, fitted on part of LoCoMo (see benchmarks/memory.py) and rounded. Each signal runs from 0 to 1.
 WORDS = {"own": 0.6, "window": 4.7, "asked": 1.5, "session": 1.7}
@@ -116,7 +117,7 @@ class Ranking:
             return iter(())
         cosines = meaning = None
         if self._embeds:
-            scores = await self.index.score(dict.fromkeys(_parts(query), 1.0))
+            scores = await self.index.score(_parts(query))
             cosines, meaning = scores.semantic, scores.signals.get("semantic")
         size = len(self.index.ids)
         column: dict[str, NDArray[np.intp]] = {n: c[:size] for n, c in self._columns.items()}  # type: ignore[misc]
@@ -149,6 +150,8 @@ class Ranking:
     def _weigh(self, query: str) -> tuple[dict[str, float], set[int]]:
         """A speaker's name says who spoke. In the text it is mostly someone else addressing them."""
         counts = Counter(terms(query))
+        if len(lines := query.strip().splitlines()) > 1:
+            counts.update(terms(lines[-1]) * (LAST_LINE - 1))
         weights: dict[str, float] = {}
         speakers: set[int] = set()
         for term in content_terms(query) or counts:
@@ -207,13 +210,14 @@ def _nearness(at: NDArray[np.generic], start: float, end: float) -> Floats:
     return np.where(days < 0, 0.5 * np.exp(np.clip(days, -60, 0) / 3), late).astype(np.float32)
 
 
-def _parts(query: str) -> list[str]:
-    """A small model reads only the start of a long text, so a dialogue is embedded line by line."""
+def _parts(query: str) -> dict[str, float]:
+    """A small model reads only the start of a long text, so it is embedded in parts. The last counts for half."""
     lines = [line for line in query.splitlines() if line.strip()]
     if len(lines) == 1 and len(query) > 200:
         lines = [sentence for sentence in _SENTENCE.split(query) if sentence.strip()]
     size = math.ceil(len(lines) / MAX_PARTS)
-    return ["\n".join(lines[start : start + size]) for start in range(0, len(lines), size)]
+    parts = ["\n".join(lines[start : start + size]) for start in range(0, len(lines), size)]
+    return dict.fromkeys(parts, 1.0) | {parts[-1]: len(parts) + 1.0}
 
 
 def _prior(item: Memory) -> float:

@@ -14,19 +14,19 @@ ENOUGH_WORDS = 4  # suffice whatever else a long query says
 COSINE = 0.6
 
 _LOOKS_BACK = re.compile(
-    r"\b(?:earlier|previously|last time|remember|remind me|recall|again|(?:i|you|we) (?:said|told|mentioned|gave"
+    r"\b(?:earlier|previously|last time|remember|remind me|recall|again|(?:i|you|we) (?:said|told"
+    r"|mentioned|gave"
     r"|recommended|suggested|discussed)|did (?:i|you|we)(?: say| tell| mention)?)\b"
     r"|之前|以前|刚才|刚刚|上次|前面|开始|还?记得|[说提聊]过|[说提]的|提到|来着",
     re.IGNORECASE,
 )
 _FILLER = frozenset(
     terms(
-        "hi hello hey ok okay yes no not don thanks thank good great sure want need like know get tell help make "
-        "find give let one more now today well really much many think go see look all up out thing time way"
+        "hi hello hey ok okay yes no not don thanks thank good great sure want need like know get tell help "
+        "make find give let one more now today well really much many think go see look all up out thing time "
+        "way 好 谢 嗯 对 不 有 没 要 想 能 会 说 一 下 来 去 就 都 也 还 很 哪 多 少 几 可 以 叫 啥 里 儿"
     )
-) | set(
-    "好 谢 嗯 对 不 有 没 要 想 能 会 说 一 下 来 去 就 都 也 还 很 哪 多 少 几 可 以 叫 啥 里 儿".split()
-)  # noqa: SIM905
+)
 
 
 class Relevance:

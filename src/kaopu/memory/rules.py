@@ -69,10 +69,9 @@ KEYS = {
         aliases="home_city city residence 城市 居住地 住址",
     ),
     "hometown": Key(cues="hometown born grew 老家 家乡 哪里人", aliases="老家 家乡"),
-    "job": Key(
-        cues="job work occupation profession living 工作 职业 做什么", aliases="occupation profession 职业"
-    ),
+    "job": Key(cues="job work occupation profession 工作 职业 做什么", aliases="occupation profession 职业"),
     "employer": Key(cues="employer company work 公司 单位 工作 上班", aliases="company 公司"),
+    "workplace": Key(cues="workplace work office commute 工作 上班 通勤"),
     "study": Key(cues="study school university major 学校 大学 专业"),
     "age": Key(cues="age old 年龄 年纪 几岁 多大", aliases="年龄"),
     "birthday": Key(cues="birthday born birth 生日 出生", aliases="生日"),
@@ -104,7 +103,8 @@ def key_of(name: str | None) -> Key:
 
 
 _PADDING = re.compile(
-    r"\b(?:an?|the|any|all|very|too|really|to|eat(?:ing)?|drink(?:ing)?|foods?|dish(?:es)?|stuff|things|city)\b"
+    r"\b(?:an?|the|any|all|very|too|really|to|eat(?:ing)?|drink(?:ing)?|foods?|dish(?:es)?|stuff|things"
+    r"|city)\b"
     r"|^[吃喝]|^(?:太|很|比较)|(?:的?(?:东西|食物|食品|口味)|的菜|一?点的?|[的市类])$"
 )
 _SAME = {

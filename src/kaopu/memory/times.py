@@ -74,7 +74,7 @@ def _length(unit: str) -> relativedelta:
 
 
 def _midnight(now: float) -> datetime:
-    return datetime.combine(datetime.fromtimestamp(now).astimezone().date(), time())  # noqa: DTZ006
+    return datetime.combine(datetime.fromtimestamp(now).astimezone().date(), time())
 
 
 def period_in(query: str, now: float) -> tuple[float, float] | None:

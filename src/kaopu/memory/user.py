@@ -17,7 +17,7 @@ from kaopu.core.messages import ChatModel
 
 from . import events, forgetting
 from .events import Event
-from .extract import extract
+from .extract import extract_given
 from .infer import infer
 from .private import masked
 from .profile import Slot, Statement, as_of, fold
@@ -79,7 +79,7 @@ class UserMemory:
         if type is not None and type not in TYPES:
             raise InputError(f"A memory's type is one of {', '.join(TYPES)}, not {type!r}.")
         key, source = None if key is None else key_name(_text(key, "key")), _text(source, "source")
-        found = [s for s in extract(text) if s.source == "user" and key in (None, s.key)]
+        found = extract_given(text, key)
         if value is not None or not found:
             found = [Statement(text, key or "note", text if value is None else _text(value, "value"))]
         when = now if at is None else timestamp(at, now)

@@ -66,7 +66,7 @@ class View:
 
     def standing(self, now: float) -> list[Memory]:
         """What belongs in every prompt, weightiest first."""
-        items = [item for id in self._standing if (item := self.recallable(id, "", now))]
+        items = [item for id in reversed(self._standing) if (item := self.recallable(id, "", now))]
         items.sort(key=lambda item: (key_of(item.key).standing, -item.at))
         return [item for n, item in enumerate(items) if n < MAX_STANDING or not key_of(item.key).standing]
 
