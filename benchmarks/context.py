@@ -96,26 +96,26 @@ class Bench:
             )
 
     async def wordings(self):
-        """Ten wordings to a chat of 500 turns of task dialogue, held in half of a 4k window."""
-        filler = [self.turns("sgd"), self.turns("crosswoz_zh")]
+        """Ten wordings to a chat of 500 turns, held in half of a 4k window."""
+        questions = [row["question"] for row in rows(self.data / "locomo/questions.jsonl")]
+        fillers = {
+            "task dialogue": [[turn["text"] for turn in self.turns(name)] for name in ("sgd", "crosswoz_zh")],
+            "questions": [[text for question in questions for text in (question, "I am not sure.")]],
+        }
         every = rows(WORDINGS)
         for half in sorted({row["half"] for row in every}):
             cases = [row for row in every if row["half"] == half]
-            pinned = [
-                (any(pin.firm for pin in revise((), row["text"], 1).added), row["text"]) for row in cases
-            ]
-            self.report(f"wordings ({half}), pinned firmly", pinned)
-            results, chats = [], len(cases) // 10
-            for seed in range(chats):
-                chance, group = random.Random(seed), cases[seed::chats]
-                source = filler[seed % 2]
-                start = 2 * chance.randrange(len(source) // 2 - 500)
-                texts = [turn["text"] for turn in source[start : start + 1000]]
-                for place, row in zip(chance.sample(range(250), len(group)), group, strict=True):
-                    texts[2 * place : 2 * place + 2] = row["text"], "OK."
-                prompt = await long_chat(texts)
-                results += [(row["value"] in prompt, row["text"]) for row in group]
-            self.report(f"wordings ({half}), held after 500 turns", results)
+            added = [revise((), row["text"], 1).added for row in cases]
+            self.report(f"wordings ({half}), pinned", list(zip(added, cases, strict=True)))
+            firm = [any(pin.firm for pin in pins) for pins in added]
+            self.report(f"wordings ({half}), pinned firmly", list(zip(firm, cases, strict=True)))
+            for name, sources in fillers.items():
+                results, chats = [], len(cases) // 10
+                for seed in range(chats):
+                    results += await held(
+                        cases[seed::chats], sources[seed % len(sources)], random.Random(seed)
+                    )
+                self.report(f"wordings ({half}), held after 500 turns of {name}", results)
 
     async def speed(self):
         texts = [turn["text"] for name in ("sgd", "crosswoz_zh") for turn in self.turns(name)[:2000:2]]
@@ -136,6 +136,20 @@ class Bench:
             print(f"{name}: {(time.process_time() - start) / len(inputs) * 1e6:,.0f} µs of CPU")
 
 
+async def held(cases, filler, chance):
+    """Whether each value is still shown under its own turn, so that the filler cannot supply it."""
+    start = 2 * chance.randrange(len(filler) // 2 - 500)
+    texts = filler[start : start + 1000]
+    placed = dict(zip(chance.sample(range(1, 251), len(cases)), cases, strict=True))
+    for turn, row in placed.items():
+        texts[2 * turn - 2 : 2 * turn] = row["text"], "OK."
+    lines = (await long_chat(texts)).splitlines()
+    return [
+        (any(line.startswith(f"[{turn}] ") and row["value"] in line for line in lines), row["text"])
+        for turn, row in placed.items()
+    ]
+
+
 async def long_chat(texts):
     pins, summary, new = (), None, []
     for turn, (text, reply) in enumerate(zip(texts[::2], texts[1::2], strict=True), 1):
@@ -143,7 +157,7 @@ async def long_chat(texts):
         new += [(turn, Message("user", text)), (turn, Message("assistant", reply))]
         if turn % 50 == 0:
             summary, new = await summarise(summary, new, pins, max_tokens=500), []
-    return render_pins(pins, 1500).text + render_summary(summary, 500)
+    return render_pins(pins, 1500).text + "\n" + render_summary(summary, 500)
 
 
 if __name__ == "__main__":

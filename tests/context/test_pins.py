@@ -36,6 +36,7 @@ def words(pins):
         ("能不能别用红色？", "prohibition"),
         ("预算五千能去哪玩", "requirement"),
         ('"I avoid any course that has no practical work in it."', "prohibition"),
+        ("I travel with my aunt, who can't climb stairs.", "prohibition"),
         ("Hostels? No way.", "prohibition"),
         ("No nuts, shellfish, or dairy.", "prohibition"),
         ("If it rains, don't book the boat.", "prohibition"),

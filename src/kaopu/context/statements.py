@@ -128,6 +128,8 @@ def labelled(sentence: str) -> list[tuple[Label, str]]:
     found: list[tuple[Label, str]] = []
     asking = False
     for index, (part, clause) in enumerate(zip(parts, bares, strict=True)):
+        if index and not in_question and (relative := find("relative", clause)):
+            clause = clause[relative.end() :].strip()
         # The question mark belongs to the last clause unless an earlier one has claimed it.
         kind = label(clause, asked=in_question and index == last and not asking, in_question=in_question)
         if asking and kind in ("remark", "change", "none"):
