@@ -36,6 +36,7 @@ MUTATIONS = {
         {
             "effects": ["pay_bare"],
             "faults": {"approve repeated", "paused past the lease before a commit"},
+            "chats": 1,
             "processes": 3,
         },
         # The index of effects checks versions too, and would turn each race into an error.
@@ -86,6 +87,7 @@ def mutate(monkeypatch, edits):
         monkeypatch.setattr(function, "__code__", code)
 
 
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")  # a story that breaks is cut short
 @pytest.mark.parametrize("safeguard", MUTATIONS)
 def test_the_simulation_fails_without(safeguard, monkeypatch):
     harm, setting, *edits = MUTATIONS[safeguard]
