@@ -1,7 +1,7 @@
 """LangGraph: `create_agent` on `AsyncSqliteSaver`.
 
-Durability is left at its default, "async", which writes a checkpoint while the next step runs. "sync" is
-the setting that matches kaopu's guarantee, and can only be slower.
+Durability is left at its default, "async", under which steps do not wait for their checkpoints. That is a
+weaker promise than kaopu's, which "sync" would match.
 """
 
 import operator

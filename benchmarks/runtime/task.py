@@ -15,7 +15,7 @@ WIDTH = 5  # calls in each layer of the graph
 RECEIPT = re.compile(r"got:(\w+)-(\d+)-(\d+);")
 
 fetched = []
-watchers = {}  # by ticket: called when that ticket is fetched
+watchers = {}  # by ticket: awaited when that ticket is fetched
 
 
 def prompt(run, steps):
@@ -36,7 +36,7 @@ async def fetch(ticket: str) -> str:
     """Fetch the record for a ticket."""
     fetched.append(ticket)
     if ticket in watchers:
-        watchers.pop(ticket)()
+        await watchers.pop(ticket)()
     return f"got:{ticket};".ljust(RESULT_BYTES, ".")
 
 

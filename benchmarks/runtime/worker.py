@@ -77,7 +77,15 @@ async def sample(framework, shape, steps, runs, together=False, **options):
         async with getattr(framework, shape)(path, **options) as run:
             first, *_, last = task.tickets("warm", 10)
             midway = set()
-            task.watchers[last] = lambda: midway.update(stored(path))
+
+            async def watch():  # it waits, because LangGraph's writes can be many steps behind
+                for _ in range(200):
+                    midway.update(stored(path))
+                    if first in midway:
+                        return
+                    await asyncio.sleep(0.025)
+
+            task.watchers[last] = watch
             require(await run("warm", 10) == task.FINISHED, "The first run did not finish.")
             require(first in midway or shape != "loop", "Steps are not stored until their run has ended.")
             before = size(path)
