@@ -1,7 +1,7 @@
-"""Conflict detection with no model: python benchmarks/conflicts.py DATA [--half dev|test]
+"""Conflict detection with no model: python benchmarks/conflicts.py DATA [--part dev|test]
 
-DATA holds ramdocs/cases.jsonl and rgb_zh/cases.jsonl. The rules were developed on one half of the questions,
-and figures are reported for the other. Two checks show whether an alarm comes from the values:
+DATA holds ramdocs/cases.jsonl and rgb_zh/cases.jsonl. The rules were developed on one part of the questions,
+and figures are reported for the rest. Two checks show whether an alarm comes from the values:
 
 - "right value": the conflict quotes the planted wrong answer as one of its sides.
 - "healed": the same cases with the wrong answer put right in the text. The documents are as many and as
@@ -17,10 +17,15 @@ from pathlib import Path
 
 from kaopu.evidence import find_conflicts
 
+# A question's hash puts it in one of four quarters. These are the ones that no rule was written against.
+HELD_OUT = {"ramdocs": {1, 3}, "rgb_zh": {3}}
 
-def load(file: Path, half: int) -> list[dict]:
-    cases = map(json.loads, file.read_text("utf-8").splitlines())
-    return [case for case in cases if zlib.crc32(case["question"].encode()) % 2 == half]
+
+def load(data: Path, name: str, held_out: bool) -> list[dict]:
+    cases = map(json.loads, (data / name / "cases.jsonl").read_text("utf-8").splitlines())
+    return [
+        case for case in cases if (zlib.crc32(case["question"].encode()) % 4 in HELD_OUT[name]) == held_out
+    ]
 
 
 def words(text: str) -> set[str]:
@@ -77,7 +82,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("--half", choices=["dev", "test"], default="test")
+    parser.add_argument("--part", choices=["dev", "test"], default="test")
     arguments = parser.parse_args()
-    for name in ("ramdocs", "rgb_zh"):
-        asyncio.run(measure(name, load(arguments.data / name / "cases.jsonl", int(arguments.half == "test"))))
+    for name in HELD_OUT:
+        asyncio.run(measure(name, load(arguments.data, name, arguments.part == "test")))

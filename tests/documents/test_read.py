@@ -91,6 +91,11 @@ def test_html_keeps_headings_and_tables_and_drops_what_no_reader_sees():
     )
 
 
+def test_a_merged_cell_does_not_multiply_the_text():
+    page = "<table><tr><td>a<td colspan=50 rowspan=50>" + "word " * 100_000 + "<tr><td>a<td>b" * 50
+    assert 500_000 < len(read_bytes(page.encode(), "a.html").text) < 2 * len(page)
+
+
 def test_deep_html_is_read_whole_or_refused():
     with contextlib.suppress(Unreadable):
         assert read_bytes(b"start" + b"<div>" * 50_000 + b"end", "deep.html").text.endswith("end")

@@ -9,6 +9,7 @@ from typing import Literal
 from kaopu.core.errors import InputError
 
 MB = 1024 * 1024
+REPEATED = 40  # characters of a merged cell that each of its other places repeats
 
 Cause = Literal["too_large", "encrypted", "damaged", "scanned", "empty", "unknown", "inaccessible"]
 

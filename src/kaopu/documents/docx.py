@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kaopu.core.errors import require
-from kaopu.documents.content import MB, Content, Limits, Page, Unreadable, table
+from kaopu.documents.content import MB, REPEATED, Content, Limits, Page, Unreadable, table
 
 _HEADING = re.compile(r"(?:heading|标题) ?([1-6])|title$", re.IGNORECASE)
 # A text box is stored twice, the second time as a fallback for older programs.
@@ -114,9 +114,10 @@ def _rows(element: Any) -> Iterator[list[str]]:
         for cell in found:
             text = _text(cell)
             if not text and cell.find("{*}tcPr/{*}vMerge") is not None and len(cells) < len(above):
-                text = above[len(cells)]
+                text = above[len(cells)][:REPEATED]
             span = _attribute(cell.find("{*}tcPr/{*}gridSpan"), "val")
-            cells += [text] * (min(int(span[:3]), _WIDEST_SPAN) if span.isdecimal() and len(found) > 1 else 1)
+            width = min(int(span[:3]), _WIDEST_SPAN) if span.isdecimal() and len(found) > 1 else 1
+            cells += [text, *[text[:REPEATED]] * (width - 1)]
         yield cells
         above = cells
 

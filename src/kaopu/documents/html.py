@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from kaopu.core.errors import require
-from kaopu.documents.content import Content, Page, Unreadable, table
+from kaopu.documents.content import REPEATED, Content, Page, Unreadable, table
 from kaopu.documents.text import decode
 
 # Struck-out text is left out with the unseen: it is how pages show a price that no longer holds.
@@ -74,7 +74,7 @@ class _Writer:
         self._tables -= tag == "table"
         self._preformatted -= tag == "pre"
         if tag == "table" and not self._tables:
-            self.out.append("\n\n" + table(["".join(cell) for cell in row] for row in self._rows))
+            self.out.append("\n\n" + table([_spend(cell) for cell in row] for row in self._rows))
             self._rows, self._spans = [], {}
         if tag in _BLOCKS:
             self._write("\n\n")
@@ -91,6 +91,13 @@ class _Writer:
         (self._rows[-1][-1] if self._rows and self._rows[-1] else self.out).append(text)
 
     def close(self) -> None: ...
+
+
+def _spend(cell: list[str]) -> str:
+    """The cell's text. If it spans further, only its start is left for the next place."""
+    text = "".join(cell).strip()
+    cell[:] = [text[:REPEATED]]
+    return text
 
 
 def _span(value: str) -> int:

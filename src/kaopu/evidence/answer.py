@@ -96,6 +96,9 @@ def _sentences(answers: list[Answers]) -> Iterator[tuple[str, int]]:
     claims = sorted(
         (c for own in comparison.claims.values() for c in own), key=lambda claim: -claim.relevance
     )
+    if asked.kinds[0] == "stance":  # a figure beside a word of the question is no yes or no
+        stated = {claim.answers for claim in claims if claim.value.kind == "stance"}
+        claims = [claim for claim in claims if claim.answers in stated or not stated]
     if not asked.open or (asked.kinds[0] == "stance" and claims):
         best = [claim for claim in claims if claim.relevance >= 0.85 * claims[0].relevance]
         best = [claim for claim in best if not claim.value.role] or best

@@ -181,7 +181,9 @@ class Answers:
         """The value, with how closely the question's words stand by it."""
         if not any(self.found.values()):
             return Claim(self, value, 0)
-        typed = value.kind in ("date", "time", "contact", "address") or bool(value.unit)
+        typed = value.kind in ("date", "time", "contact", "address", "place") or (
+            value.kind == "number" and bool(value.unit)
+        )
         nearness = {}
         for term in self.found:
             nearness[term] = self._nearness(term, value)
@@ -198,6 +200,8 @@ class Answers:
             # A name or a bare number could be anything, unless a word for what is asked is right by it.
             common = [near for term, near in nearness.items() if not term.proper and term.weight > 0.5]
             score *= max(common or nearness.values())
+        if value.kind in NAMES and _is_listed(self.reading.plain, value):
+            score *= 0.75
         return Claim(self, value, score)
 
     def _opens_a_life(self, value: Value) -> bool:
@@ -236,6 +240,11 @@ def _numbers_a_name(reading: Reading, word: Word, figure: Value, asked: Asked) -
     label = any(word.key in term.spellings and not term.proper for term in asked.terms)
     cased = reading.text[word.start : word.end] != reading.said(word) and word.key.isascii()
     return cased and not word.filler and not label and reading.plain[word.end : figure.start] == " "
+
+
+def _is_listed(text: str, value: Value) -> bool:
+    """One name among several is seldom the answer by itself."""
+    return bool({"、", "和"} & {text[value.start - 1 : value.start], text[value.end : value.end + 1]})
 
 
 def _holds(spans: list[Span], outer: Span) -> bool:

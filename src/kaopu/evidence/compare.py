@@ -17,6 +17,7 @@ from kaopu.evidence.words import HAN
 RELEVANT = 0.5  # the least relevance at which a value is taken for the answer
 _RIVAL = 0.88  # of its document's best, for a value to be an answer as well
 _PLAIN = 0.8  # the relevance at which a name is plainly the answer
+_UNTYPED = 0.62  # the least for a number with no unit, or a name of no known kind
 _NEAR = 0.4  # the relevance at which a value has something to do with the question
 _PARALLEL = 8  # words in common around two values, from which they fill one place in one statement
 _WIDEST = 6  # words in a value
@@ -50,6 +51,9 @@ class Comparison:
             stance = claim.value.kind == "stance"
             if claim.relevance < (RELEVANT if stance else floor) or not self._fits(claim):
                 continue
+            bare = claim.value.kind == "number" and not claim.value.unit
+            if (bare or claim.value.kind == "name") and claim.relevance < _UNTYPED:
+                continue
             if not stance:
                 floor = max(floor, claim.relevance * _RIVAL)
             subject = self._subject(claim)
@@ -81,6 +85,11 @@ class Comparison:
 
     def _affirms(self, own: Claim, claim: Claim) -> bool:
         """A document that gives the other value too, about as plainly as its own, does not dispute it."""
+        if claim.value.kind in NAMES and own.relevance < _PLAIN and not claim.text.isascii():
+            # Without capitals or spaces a name is easily missed or cut wrongly, so look for its characters.
+            name = claim.reading.plain[claim.value.start : claim.value.end]
+            if name[:3] in own.reading.plain or name[-3:] in own.reading.plain:
+                return True
         return any(
             also.relevance >= max(own.relevance * _PLAIN, RELEVANT + 0.1)
             and comparable(claim.value, also.value)

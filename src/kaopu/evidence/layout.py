@@ -14,6 +14,7 @@ _OPENS_BLOCK = re.compile(
 )
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,200})\]\((?!http|mailto)[^()\s]{0,300}\)")
 _UNSEEN = re.compile(r"[\u200b\u00ad\ufeff]|\x1b\[[\d;]{0,20}m")
+_LABEL = 80  # characters of a header that every row repeats
 _WRAPPED = 60  # columns; a shorter line was ended on purpose
 
 
@@ -53,7 +54,7 @@ def _cells(line: str) -> list[str]:
 def _row(header: list[str], cells: list[str]) -> str:
     if not header:
         return ": ".join(cells)
-    labels = header + [""] * (len(cells) - len(header))
+    labels = [label[:_LABEL] for label in header[: len(cells)]] + [""] * (len(cells) - len(header))
     return " | ".join(
         f"{label}: {cell}" if label else cell for label, cell in zip(labels, cells, strict=False) if cell
     )

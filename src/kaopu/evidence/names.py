@@ -33,6 +33,9 @@ _NOT_FILLER = re.compile(r"[A-Z]\.|(?:US|IT|New|Will|May)\b(?<!^Will)(?<!^May)")
 _LEGAL_FORM = re.compile(
     r" (?:inc|ltd|llc|corp|corporation|co|company|team|department|dept)$|(?:有限)?公司$|部门?$"
 )
+_DOTTED = re.compile(r"[\u4e00-\u9fff]{1,4}(?:[·•][\u4e00-\u9fff]{1,4}(?=[·•]))*[·•][\u4e00-\u9fff]{2,3}")
+_LABELLED = re.compile(r" ?: ?([\u4e00-\u9fff]{2,4})(?![\u4e00-\u9fff·•])")
+_BY = re.compile(r"由([\u4e00-\u9fff]{2,4}?)(?:担任|出任)?$")
 _LONGEST = 5
 
 
@@ -45,6 +48,10 @@ def find_names(reading: Reading, asked: Asked) -> list[Value]:
     if kinds & {"person", "place", "organisation", "name"}:
         for run in (*_capitalised(reading, asked), *_chinese(reading, asked)):
             found += _typed(reading, run, asked)
+    if "person" in kinds:
+        for person in _set_off(reading, asked):
+            found = [value for value in found if value.end <= person.start or value.start >= person.end]
+            found.append(person)
     if "place" in kinds:
         for unit, shape in (("street", _STREET), ("floor", _FLOOR)):
             for match in shape.finditer(reading.plain):
@@ -127,6 +134,31 @@ def _chinese(reading: Reading, asked: Asked) -> Iterator[list[Word]]:
         at += size or 1
 
 
+def _set_off(reading: Reading, asked: Asked) -> Iterator[Value]:
+    """Chinese names that the segmenter does not know, found by the marks around them."""
+    spans = [match.span() for match in _DOTTED.finditer(reading.plain)]
+    roles = [
+        spelling
+        for term in asked.terms
+        if not term.proper and term.weight > 0.5
+        for spelling in term.spellings
+    ]
+    for start, end in reading.find(roles):
+        if labelled := _LABELLED.match(reading.plain, end) or _BY.search(
+            reading.plain, max(start - 10, 0), start
+        ):
+            spans.append(labelled.span(1))
+    for start, end in spans:
+        if _DOTTED.fullmatch(reading.plain, start, end):  # it may have taken in the words before it
+            start = next(
+                (w.start for w in reading.within(start, end) if not w.filler and w.tag[0] not in "vpd"), start
+            )
+        name = reading.plain[start:end]
+        ordinary = any(word.key in keys("light") for word in reading.within(start, end))
+        if not (ordinary or listed("organisation", after="$").search(name)):
+            yield Value("person", start, end, readings=(listed("title", after="$").sub("", name) or name,))
+
+
 def _one_name(word: Word, after: Word) -> bool:
     if after.key in keys("organisation"):
         return word.tag[0] in "nvj"
@@ -165,9 +197,13 @@ def _typed(reading: Reading, run: list[Word], asked: Asked) -> Iterator[Value]:
         kinds = ["organisation" if tag == "nt" else "place"]
     else:
         kinds = ["person", "place"] if len(name) > 2 and tag != "nz" else []
+    if kinds == ["place"] and asked.kinds[0] == "person" and not (place and place[0] == "country"):
+        return  # a country may win a cup, but the city was its host
     if kind := next((kind for kind in [*kinds, "name"] if kind in asked.kinds), None):
         level, names = place or ("place", (name,))
-        yield Value(kind, start, end, level if kind == "place" else "", readings=names)
+        # Under an open question a place is no rival to a person, where it is plain which each is.
+        unit = level if kind == "place" else kinds[0] if kind == "name" and len(kinds) == 1 else ""
+        yield Value(kind, start, end, unit, readings=names)
 
 
 def _phrases(reading: Reading, asked: Asked) -> Iterator[Value]:

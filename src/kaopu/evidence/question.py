@@ -13,6 +13,7 @@ from kaopu.evidence.words import HAN, key, keys, listed, pattern, synonyms, tabl
 _LONGEST = 600  # characters; of a longer message, the end is read
 _MOST_TERMS = 24
 _LIGHT, _IMPLIED = 0.3, 0.7  # weights, against 1 for a telling word
+_THIS = re.compile(r"(?:\bthis |这[个部家款次座本])$")
 _SMALL_WORD = " (?:(?:of|at|and|for|the|in) )?"
 _ASKING = re.compile(
     r"[是为有]?多少[钱天人个年]?|是(?=多|几|哪|什么|谁)|多[久长大高远重]"
@@ -128,7 +129,8 @@ def _term(reading: Reading, word: Word) -> Term:
     shouted = all(other.tag == "capital" for other in reading.words)
     proper = not measure and (word.key[0].isdigit() or (named and not shouted and word.key not in synonyms()))
     counted = reading.plain.endswith("how many ", 0, word.start)
-    light = (measure or not word.telling or _is_character(word)) and not counted
+    pointed = _THIS.search(reading.plain, 0, word.start) and not proper  # a document calls it by its name
+    light = (measure or bool(pointed) or not word.telling or _is_character(word)) and not counted
     initials = None
     if re.fullmatch("[A-Z]{2,6}", written):
         initials = re.compile(r"\b" + _SMALL_WORD.join(f"{letter}[a-z]{{1,20}}" for letter in written))
@@ -141,6 +143,8 @@ def _spellings(reading: Reading, word: Word) -> tuple[frozenset[str], bool]:
         return synonyms()["head"][0] | {word.key}, False
     if word.key in synonyms():
         return synonyms()[word.key]
+    if word.key[:2] in synonyms() and HAN.match(word.key) and word.key[2:] in keys("filler"):  # 最多能
+        return synonyms()[word.key[:2]]
     # A compound is also found by a telling half: 营业时间 by 营业, and so by 开放.
     halves = (word.key[:2], word.key[-2:]) if HAN.match(word.key) and len(word.key) > 2 else ()
     found = [
