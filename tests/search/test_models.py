@@ -29,6 +29,13 @@ class Topics:
         return [vector(text) for text in texts]
 
 
+class Clock:
+    time = 0
+
+    def now(self):
+        return self.time
+
+
 async def down():
     raise OSError("no route")
 
@@ -72,12 +79,6 @@ async def test_a_failed_embedder_degrades_to_words_and_recovers():
 
 
 async def test_after_a_slow_failure_the_embedder_rests():
-    class Clock:
-        time = 0
-
-        def now(self):
-            return self.time
-
     async def hang():
         clock.time += 10
         raise TimeoutError
@@ -190,7 +191,7 @@ def endpoint():
 async def test_an_openai_compatible_endpoint_is_asked_once_and_may_recover(endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
-    index = filled("openai:small")
+    index = filled(load_embedder("openai:small", clock=Clock()))
     endpoint.status = 500
     assert (await index.search("umbrella")).degraded
     assert endpoint.requests == [("/v1/embeddings", "Bearer secret", "small")]

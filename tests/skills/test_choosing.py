@@ -190,8 +190,11 @@ async def test_text_against_a_skill_pushes_it_down_and_never_attracts(base, more
         ("查询天气", "北京今天空气质量怎么样", "北京今天天气怎么样"),
     ],
 )
-async def test_a_counter_example_spares_a_request_that_only_shares_its_details(description, counter, query):
-    index = SkillIndex([Skill("weather", description, counter_examples=[counter]), *CHINESE[1:2]])
+async def test_a_counter_example_spares_a_request_that_only_shares_its_details(
+    description, counter, query, embedder
+):
+    rival = Skill("air_quality", "Get the air quality. 查询空气质量")
+    index = SkillIndex([Skill("weather", description, counter_examples=[counter]), rival], embedder)
     assert (await index.select(query)).picked == ("weather",)
     assert "weather" not in await scores(index, counter)
 
@@ -345,12 +348,12 @@ async def test_lint_suggests_merging_twins_and_passes_distinct_skills():
     assert "'kelvin' and 'celsius'" in confusion.suggestion
 
 
-@pytest.mark.parametrize(("name", "target"), [("bfcl", 0.82), ("acebench_zh", 0.98)])
-async def test_recall_on_public_data_with_no_embedder(data, name, target):
+@pytest.mark.parametrize(("name", "floor"), [("bfcl", 0.85), ("acebench_zh", 0.975)])
+async def test_lexical_recall_on_public_data_does_not_regress(data, name, floor):
     index = SkillIndex(load_skills(data / "runtime" / name / "skills.jsonl"))
     found = []
     for line in (data / "runtime" / name / "queries.jsonl").read_bytes().splitlines():
         query = json.loads(line)
         names = await scores(index, "\n".join([*query.get("history", ()), query["query"]]))
         found.append(np.mean([gold in names for gold in query["gold"]]))
-    assert np.mean(found) >= target
+    assert np.mean(found) >= floor

@@ -51,6 +51,12 @@ def test_a_skill_reads_the_same_however_it_was_saved(tmp_path, encoding, newline
     ]
 
 
+def test_no_break_spaces_from_a_web_page_change_nothing(tmp_path):
+    front, body = WEATHER.split("# Weather")
+    clean = load_skills(write(tmp_path))
+    assert load_skills(write(tmp_path, front.replace(" ", "\u00a0") + "# Weather" + body)) == clean
+
+
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
 
 
@@ -161,8 +167,13 @@ def test_reference_files_are_listed_and_read_on_demand(skill):
         "out/key.txt",
         ".env",
         "env.txt",
-    ]
-    + ["loop", "loop/../out.txt", "references", "", "a\0b", "x" * 5000],
+        "loop",
+        "loop/../out.txt",
+        "references",
+        "",
+        "a\0b",
+        "x" * 5000,
+    ],
 )
 def test_a_skill_cannot_read_outside_its_folder(skill, tmp_path, path):
     with pytest.raises(NotFound, match=r"Its files are: references/codes\.md"):

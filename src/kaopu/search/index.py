@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ from .lexical import Floats, Lexicon, Mask
 from .scores import Hits, Scores
 from .semantic import Vectors
 from .service import Degradation
-from .text import content_terms, terms
+from .text import STOP_TERMS, terms
 
 MAX_QUERY = 10_000  # characters searched for; a longer query is read at both ends
 
@@ -37,7 +38,8 @@ class Index:
 
     Each id has a row, given in order of arrival. Replacing an item keeps its row, and a removed item's row
     stays empty, so a caller can keep arrays of its own (times, speakers) beside the index.
-    Vectors are kept in `cache` under `owner`. `weigh` gives a query term's weight, in place of its IDF.
+    Vectors are kept in `cache` under `owner`. `weigh` replaces IDF as the weight of a query's term,
+    and is also given how often the query has it.
     """
 
     def __init__(
@@ -47,13 +49,13 @@ class Index:
         embedder: str | Embedder | None = None,
         cache: VectorCache | None = None,
         owner: str = "",
-        weigh: Callable[[str], float] | None = None,
+        weigh: Callable[[str, int], float] | None = None,
     ) -> None:
         self._fields = dict(fields or {"text": 1.0})
         if min(self._fields.values()) <= 0:
             raise ConfigError(f"A field's weight must be above 0: {self._fields}")
         self.lexicon = Lexicon(list(self._fields.values()))
-        self._weigh = weigh or self.lexicon.idf
+        self._weigh = weigh or (lambda term, count: self.lexicon.idf(term))
         self._vectors = None if embedder is None else Vectors(load_embedder(embedder), cache, owner)
         self._ids: list[str | None] = []
         self._rows: dict[str, int] = {}
@@ -162,8 +164,9 @@ class Index:
             allowed[len(mask) :] = False  # rows added while the query was being embedded
         weights: dict[str, float] = {}
         for text, weight in parts.items():
-            for term in content_terms(text) or terms(text):
-                weights[term] = max(weights.get(term, 0), weight * self._weigh(term))
+            counts = Counter(terms(text))
+            for term in [term for term in counts if term not in STOP_TERMS] or counts:
+                weights[term] = max(weights.get(term, 0), weight * self._weigh(term, counts[term]))
         return Scores(self.lexicon, self._ids, weights, allowed, vector, semantic, degraded)
 
     async def search(self, query: Query, k: int = 10, *, where: Iterable[str] | Mask | None = None) -> Hits:

@@ -13,7 +13,7 @@ from kaopu.core.errors import Fault, Kind
 T = TypeVar("T")
 Stage = Literal["embedder", "cache", "reranker"]
 
-SLOW_SECONDS = 2.0
+SLOW_SECONDS = 5.0
 REST_SECONDS = 30.0
 
 _log = logging.getLogger("kaopu.search")

@@ -76,5 +76,11 @@ class Counters:
             if shared := sum(self._weigh(term) for term in its & scores.weights.keys() if term not in apart):
                 charge += shared**2 / sum(self._weigh(term) for term in its if not strength(term, row))
             defence = sum(weight for term, weight in apart.items() if term not in its)
+            # The text is about a rival's job, and the request has this skill's words in place of the rival's.
+            theirs = {
+                term for term in its for rival in rivals if strength(term, rival) and not strength(term, row)
+            }
+            if defence and theirs and theirs.isdisjoint(scores.weights):
+                charge = 0
             defence = BENEFIT_OF_DOUBT + DEFENCE * (defence + MEANING_FOR * max(-margin, 0))
             yield charge**2 / (charge**2 + defence**2), text

@@ -76,6 +76,8 @@ def parse_yaml(text: str, first_line: int = 1) -> list[Any]:
     """The documents of a YAML text, less empty ones."""
     import yaml
 
+    # Text copied from a web page is indented with no-break spaces, which YAML takes for letters.
+    text = text.replace("\u00a0", " ")
     try:
         return [document for document in yaml.load_all(text, _loader()) if document is not None]
     except yaml.MarkedYAMLError as error:
@@ -83,7 +85,7 @@ def parse_yaml(text: str, first_line: int = 1) -> list[Any]:
         advice = " Put a value that holds a colon in quotes." if "mapping values" in str(error) else ""
         raise ConfigError(f"line {line} is not valid YAML: {error.problem}.{advice}") from error
     except (yaml.YAMLError, ValueError) as error:
-        raise ConfigError(f"it is not valid YAML: {error}") from error
+        raise ConfigError(f"it is not valid YAML: {str(error).splitlines()[0]}.") from error
     except RecursionError as error:
         raise ConfigError("the YAML is nested too deeply.") from error
 

@@ -30,7 +30,9 @@ _KEYS = {
 }
 _FENCE = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 # Authors write prose here without quotes. As YAML, ": " in it would be an error and " #" would end it.
-_PROSE = re.compile(r"^(description:)[ \t]+([^\s\"'|>\[{].*(?:\n[ \t]+\S.*)*)", re.MULTILINE | re.IGNORECASE)
+_PROSE = re.compile(
+    r"^(description:)[ \t\u00a0]+([^\s\"'|>\[{].*(?:\n[ \t\u00a0]+\S.*)*)", re.MULTILINE | re.IGNORECASE
+)
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 

@@ -25,11 +25,11 @@ OWNER = "kaopu:skills"  # of the cached vectors
 SHORTLIST = 20  # skills looked at closely, beyond those asked for
 
 # Tuned with `benchmarks/skills.py --part tune`.
-FIELDS = {"name": 2.0, "description": 1.0, "parameters": 0.6, "examples": 0.25}
-WORDS_ALONE, WORDS = 3.3, 0.6  # evidence for a unit of BM25, without and with an embedder
+FIELDS = {"name": 2.0, "description": 1.0, "parameters": 0.9, "examples": 0.25}
+WORDS_ALONE, WORDS = 3.3, 0.8  # evidence for a unit of BM25, without and with an embedder
 MEANING = 3.0  # for a unit of cosine
-PEERS = 0.9
-SINGLE_CHARACTER = 0.7
+PEERS = 0.6
+REPEATED = 0.3  # a term that a request repeats weighs its count to this power
 
 # Models differ in the cosine that they give unrelated texts, from 0 to 0.8. A request's cosine with these,
 # which ask for nothing, is its zero.
@@ -57,13 +57,13 @@ class Ranker:
         self._examples: dict[str, set[str]] = {}  # wordings, by skill
         self._exemplified: dict[str, dict[str, None]] = {}  # skills, by wording
 
-    def weigh(self, term: str) -> float:
+    def weigh(self, term: str, count: int = 1) -> float:
         """IDF, scaled so that the rarest term has 1. A few skills say little of rarity, so 20 are added."""
         if term in STOP_TERMS:
             return 0  # "who are you" asks for no skill
         skills, holders = len(self.index) + 20.5, self.index.lexicon.frequency(term) or 1
         rarity = math.log(skills / (holders + 0.5)) / math.log(skills / 1.5)
-        return math.pow(rarity, 1.25) * (SINGLE_CHARACTER if len(term) == 1 else 1)
+        return math.pow(rarity, 1.25) * math.pow(min(count, 3), REPEATED)
 
     def add(self, skill: Skill) -> None:
         description, not_for = split_description(skill.description)
@@ -178,10 +178,12 @@ class Ranker:
 
 
 def _signals(scores: Scores, zero: float) -> dict[str, Floats]:
-    if scores.semantic is None:
-        return {"words": scores.lexical * WORDS_ALONE}
-    # In a long request the job is a smaller part of the text, so the same cosine says more.
     words = sum(0.25 if term >= "\u3040" else 1 for term in scores.weights)  # a Chinese word is four terms
+    if scores.semantic is None:
+        # So that one shared Chinese character is not enough, as one English word is.
+        worth = math.pow(words / (len(scores.weights) or 1), 0.35)
+        return {"words": scores.lexical * (WORDS_ALONE * worth)}
+    # In a long request the job is a smaller part of the text, so the same cosine says more.
     length = math.pow(min(1 + words, 20) / 8, 0.4)
     meaning = np.maximum(scores.semantic - zero, 0) * (MEANING * length / (1 - zero))
     return {"words": scores.lexical * (WORDS * math.sqrt(length)), "meaning": meaning}
