@@ -1,4 +1,7 @@
-"""kaopu, through its public API with default settings."""
+"""kaopu, through its public API with default settings.
+
+Each run is a new user's, so long-term memory, which is on, has nothing to recall.
+"""
 
 from contextlib import asynccontextmanager
 from itertools import islice
@@ -29,7 +32,7 @@ async def _running(path, model, fn=task.fetch):
     async with Runtime(agent, store=f"sqlite:///{path}") as runtime:
 
         async def run(name, steps):
-            return (await runtime.chat(name, user="bench").send(task.prompt(name, steps))).text
+            return (await runtime.chat(name, user=name).send(task.prompt(name, steps))).text
 
         yield run
 
