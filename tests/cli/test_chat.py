@@ -42,7 +42,7 @@ def test_the_teller_pays_once_and_its_chat_can_be_replayed_and_checked(kaopu):
 
 
 def test_free_form_requests_go_through_the_configured_model(kaopu):
-    with Stub(Say(calls=[("balance", {})]), "You are [red]rich\x1b[2J.", default="{}") as stub:
+    with Stub(Say(calls=[("balance", {})]), "You are [red]rich\x07.", default="{}") as stub:
         code, shown = kaopu(
             "chat", lines=["am I wealthy, would you say?"], KAOPU_MODEL="vllm:x", VLLM_BASE_URL=stub.url
         )

@@ -98,7 +98,7 @@ class Prompter:
         room, fractions = max(0, policy.usable(window) - sum(self._fixed)), policy.fractions
         borrowed = fractions["evidence"] / (8 if setup.retrieves else 2)
         self.result_cap = int(room * (fractions["results"] + borrowed))
-        self.summary_cap = min(4000, room // (10 if setup.retrieves else 5))
+        self.summary_cap = min(4000, room // (10 if setup.retrieves else 4))
         self._transcript: Transcript | None = None
         self._request = -1
         self._start = 0

@@ -81,3 +81,5 @@ erasures = Table(
     Column("waiting", Text, unique=True),  # the user, until it is done; then the row is a bare tombstone
     Column("at", Double, nullable=False),
 )
+
+version = Table("kaopu_version", metadata, Column("version", Integer, nullable=False))
