@@ -100,9 +100,8 @@ async def timings():
     for delay in (0, 5):
         took = await turns(600, 4096, delay)
         p95 = statistics.quantiles(took, n=20)[-1]
-        print(
-            f"A turn, with a summariser of {delay} s: median {statistics.median(took) * 1e3:.2f} ms, P95 {p95 * 1e3:.2f}"
-        )
+        median = statistics.median(took)
+        print(f"A turn, with a summariser of {delay} s: median {median * 1e3:.2f} ms, P95 {p95 * 1e3:.2f}")
     build, spent = Prompter.build, []
 
     def timed(self, material):
@@ -114,10 +113,8 @@ async def timings():
     Prompter.build = timed
     for window in (4096, 128_000):
         await turns(1000, window, 0)
-        last = spent[-100:]
-        print(
-            f"Assembling a prompt at turns 901 to 1,000, window {window}: median {statistics.median(last) * 1e3:.3f} ms, mean {statistics.mean(last) * 1e3:.3f}"
-        )
+        median, mean = (1e3 * average(spent[-100:]) for average in (statistics.median, statistics.mean))
+        print(f"A prompt near turn 1,000, window {window}: median {median:.3f} ms, mean {mean:.3f}")
 
 
 if __name__ == "__main__":

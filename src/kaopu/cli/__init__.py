@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from kaopu.cli import chat, replay, serve
+from kaopu.cli import chat, mcp, memory, replay, serve, skills
 from kaopu.core.errors import KaopuError
 from kaopu.core.secrets import redact
 
@@ -21,6 +21,9 @@ app.command()(chat.chat)
 app.command()(serve.serve)
 app.command()(serve.link)
 app.command()(replay.replay)
+app.command()(mcp.mcp)
+app.add_typer(skills.app, name="skills")
+app.add_typer(memory.app, name="memory")
 
 
 def main() -> None:

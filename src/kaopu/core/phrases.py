@@ -11,6 +11,7 @@ from typing import Literal
 Language = Literal["en", "zh"]
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
+_GRAMMAR = re.compile("[的了吗嗎呢给給把是我你请請少么麼怎在要不到转轉查帮幫有用为為]")
 _WORD = re.compile(r"[A-Za-z]{2,}")
 
 
@@ -18,9 +19,10 @@ def language_of(text: str, default: Language = "en") -> Language:
     """The language to answer `text` in. A bare number or "ok" says nothing, and keeps `default`."""
     sample = text[:500]
     han, words = len(_HAN.findall(sample)), len(_WORD.findall(sample))
-    if han and han >= words:
+    # A Chinese name does not make "pay 张三" Chinese, nor a brand "iPhone多少钱" English.
+    if han > 3 * words or (2 * han >= words and _GRAMMAR.search(sample)):
         return "zh"
-    return "en" if words > 1 else default
+    return "en" if words > 1 or han else default
 
 
 class Phrases:
