@@ -22,7 +22,7 @@ HAVE = (
     rf"{DO}(?:have got|have developed|have had|have|got|developed|suffer from|(?:was|have been) "
     r"diagnosed with) "
 )
-NEVER = rf"{ADVERB}(?:do not|no longer|never|cannot|will not|refuse to|try not to|prefer not to) {ADVERB}"
+NEVER = rf"{ADVERB}(?:do not|(?:can )?(?:no longer|never)|cannot|will not|refuse to|try not to) {ADVERB}"
 A = r"(?:an? )?"
 V = r"(?P<v>.+)"
 FROM_NOW = r"(?:from now on|going forward|in (?:the )?future|from here on(?: out)?|henceforth|by default)"
@@ -69,6 +69,8 @@ NOT_PLACES = (
     r"^(?:an?|my|our|fear|hope|denial|constant|the (?:past|moment|present|next|other|living|kitchen))\b"
 )
 NOT_TASTES = (
+    r"^(?:any|all|some|most|each) of\b|^the (?:new|same|above|previous|\w+ (?:slot|time|date|version"
+    r"|layout))\b|"
     r"^to (?:ask|say|bother|admit|know|hear|think|book|make an?|transfer|reserve|send|get|find|buy|check"
     r"|see if|be a|break|tell|interrupt)\b|^(?:how|what|the way|when you)\b"
     r"|^the (?:first|second|third|last|other|idea|sound|look|answer|plan|\w+ (?:one|option))\b|^option\b"
@@ -99,7 +101,8 @@ RULES = (
     Rule("allergy", rf"my allerg(?:y is|ies are|ies include)(?: to)? {V}", whole=True),
     Rule(
         "allergy",
-        r"(?P<v>\w+(?: \w+)?) (?:gives? me (?:hives|a rash)|makes? my throat \w+|(?:sends?|puts?) me "
+        r"(?P<v>\w+(?: \w+)?) (?:gives? me (?:hives|a rash)|makes? me break out|makes? my throat \w+"
+        r"|(?:sends?|puts?) me "
         r"into anaphyla)",
         whole=True,
     ),
@@ -177,9 +180,22 @@ RULES = (
     Rule("hometown", rf"my home ?town is {V}", whole=True),
     Rule(
         "home",
-        rf"{DO}(?:live|reside) {ADVERB}(?:here |out |up |down |alone |with (?:my )?\w+ )?(?:in|at|near"
+        rf"{DO}(?:live|reside) {ADVERB}(?:in an? [\w -]+ |here |out |up |down |alone |with (?:my )?\w+ )?"
+        r"(?:in|at|near"
         rf"|outside) {V}",
         unless=NOT_PLACES,
+    ),
+    Rule(
+        "home",
+        rf"{AM}an? (?:resident of |(?=.* resident\b))(?P<v>.+?)(?: resident\b.*)?$",
+        unless="^(?:us|tax|perm)",
+    ),
+    Rule("job", r"(?:do )?(?P<v>.+) for a living"),
+    Rule("allergy", r"(?!.*\b(?:outgr|gr[eo]wn? out)).* for my (?P<v>\w+(?: \w+)?) allergy"),
+    Rule(
+        "state",
+        r"(?:am over|have (?:recovered from|gotten over)|got over) (?:my|the) (?P<v>cold|flu)",
+        negated=True,
     ),
     Rule("home", rf"{AM}(?:living|based|settled|residing) (?:in|out of) {V}", unless=NOT_PLACES),
     Rule(
@@ -273,7 +289,8 @@ RULES = (
     ),
     Rule(
         "instruction",
-        rf"(?:{FROM_NOW},? (?:please )?|(?:i want you to )?(?=(?:always|never|do not ever) (?!mind|heard"
+        rf"(?:{FROM_NOW},? (?:please )?|(?:i want you to )?(?=(?:always|never|do not ever) (?!mind|again"
+        r"|heard"
         rf"|been|thought|seen|\w+ed\b|happy|good|a\b))){V}",
         whole=True,
     ),
@@ -299,6 +316,11 @@ RULES = (
         rf"|(?= coffee| alcohol| meat| sugar| smoking))|gone off) {V}",
         negated=True,
     ),
+    Rule(
+        "likes",
+        rf"{ADVERB}(?:drink|eat) (?P<v>\w+)(?: a lot| daily| all the time)?$",
+        unless="^(?:out|late|in)$",
+    ),
     Rule("likes", rf"{NEVER}(?P<v>drink|smoke|drive|fly)(?: anymore| at all)?$", negated=True),
     Rule(
         "likes",
@@ -308,7 +330,8 @@ RULES = (
     ),
     Rule(
         "likes",
-        rf"{AM}(?:(?:much of )?an? (?:\w+ )?fan of|big on|into|fond of|keen on|passionate about|obsessed "
+        rf"{AM}(?:(?:much of )?an? (?:\w+ )?fan of|a sucker for|big on|into|fond of|keen on|passionate "
+        r"about|obsessed "
         rf"with|crazy about|partial to) {V}",
         unless=NOT_TASTES,
     ),
@@ -396,7 +419,8 @@ _VERBS = (
 )
 PATTERNS = {
     # The whole message is material to work on, or a game.
-    "pretend": r"\btranslat|\bproofread|\brephrase|\brewrite|\bpretend|\brole-?play|\b(?:just|only|am) "
+    "pretend": r"^(?:yeah|oh),? (?:right|sure|great)\b.*\blove|\bcontinue (?:this|the) (?:story|text)"
+    r"|\btranslat|\bproofread|\brephrase|\brewrite|\bpretend|\brole-?play|\b(?:just|only|am) "
     r"(?:kidding|joking)"
     r"|\bjk\b|\bhow (?:do|would) (?:you|i) say|\bgrammar\b.*:|\b(?:correct|fix|check|summari[sz]e) "
     r"(?:this|the following)"
@@ -404,13 +428,17 @@ PATTERNS = {
     r"|\bhypothetical|\bact as\b|\blet us (?:say|play)|\b(?:do not|never) (?:remember|save|store) "
     r"(?:this|that)",
     # What follows in the message is someone else's, or imagined.
-    "others_follow": r"\b(?:wrote|writes|says?|said|reads?|texted|replied|message|e-?mail|review|example"
+    "others_follow": r"^(?:an?|the|he|she|they|make|turn|put|edit|improve|polish|read|check"
+    r"|fix)\b[^.:]{3,60}:|"
+    r"\b(?:wrote|writes|says?|said|reads?|texted|replied|message|e-?mail|review|example"
     r"|bio|lyrics|line)\b[^.:]{0,30}:"
     r"|^(?:here|this|below) is .*\b(?:intro|bio|message|e-?mail|letter|post|profile|draft|text|note)\b"
-    r"|^(?:suppose|imagine|assume|say|picture this)\b|\b(?:write|draft|compose)\b.{0,40}\b(?:story|poem"
+    r"|^(?:suppose|imagine|assume|say|picture this)\b|\b(?:write|draft|compose)\b.{0,40}\b(?:story"
+    r"|profile|script|poem"
     r"|letter|bio|post|song|essay|dialogue)",
     # The same, for the rest of the sentence.
-    "unreal": r"\b(?:if|unless|whether|supposing|assuming|wish|as though)\b|(?<!\bi )\b(?:said|says"
+    "unreal": r"\b(?:if|unless|whether|supposing|assuming|wish|as though)\b|(?<!\bi )(?<!doctor )\b"
+    r"(?:said|says"
     r"|thinks|claims|told me|assumes)\b"
     r"|\b(?:not true|dreamt|dreamed|someday|one day)\b",
     "question": r"^(?:am|do(?! not)|did|does|is|are|can|could|should|would|will|what|where|why|how|who"
@@ -425,7 +453,8 @@ PATTERNS = {
     r"|,\s+(?=(?:i|i'm|my|not|please|so|but|any|what|can|it|show|give|find|help|tell|keep|remember|just"
     r"|sorry|ok|okay|thanks?|btw|by|and i)\b)",
     # Skipped at the start of a clause.
-    "lead": r"(?:(?:oh|hi|hey|hello|there|well|ok|okay|yes|yeah|no|nope|sorry|wait|so|and|but|also|plus"
+    "lead": r"(?:(?:(?:my|the) doctor (?:said|says|told me)(?: that)?(?= i )"
+    r"|oh|hi|hey|hello|there|well|ok|okay|yes|yeah|no|nope|sorry|wait|so|and|but|also|plus"
     r"|actually|btw|by the way|fyi|ps"
     r"|just so you know|for the record|for context|for what it is worth|honestly|to be honest|personally"
     r"|unfortunately|anyway|please"
@@ -445,7 +474,8 @@ PATTERNS = {
     "other": rf"\b(?:he|she|they|his|her|their|(?:my|our|a(?! dog| cat)|the) (?:\w+ )?(?:{PEOPLE}))\b",
     "for_other": rf"\bfor (?:him|her|them|(?:my|our|a) (?:\w+ )?(?:{PEOPLE}))\b",
     "one_off": r"\b(?:today|tonight|tomorrow|this (?:time|once|morning|evening|week|weekend|trip|order"
-    r"|one)|for now|right now|at the moment)\b",
+    r"|one)|for (?:now|(?:this|that) \w+)|(?:on|this|next) (?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
+    r"|^(?!.*\b(?:living|live|based|work|working)\b).*\b(?:right now|at the moment)\b",
     "hedge": r"^(?:i (?:think|guess|suspect|believe)(?: that)? |maybe |perhaps |probably )|\b(?:probably"
     r"|possibly|apparently) ",
     "former": r"\bused to ",
@@ -461,7 +491,7 @@ PATTERNS = {
     r"|there|what|where|which|who|nothing"
     r"|none|no|not|nope|yes|ok|okay|sure|why|never|anything|something|i|he|she|they|thanks|skip|secret"
     r"|private|guess|hi|hello)\b",
-    "tail": r"(?: (?:any ?more|any longer|now|nowadays|these days|too|as well|a lot"
+    "tail": r"(?: (?:any ?more|any longer|right now|at the moment|now|nowadays|these days|too|as well|a lot"
     r"|(?:very |so |that )?much|at all|though|either|again"
     r"|actually|btw|by the way|please|after all|instead|recently|lately|(?:last|this) (?:week|month|year"
     r"|spring|summer|fall|autumn|winter)|yesterday"

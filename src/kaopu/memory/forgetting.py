@@ -18,6 +18,8 @@ from .profile import fold
 from .ranking import embedded
 from .view import CUT, echoes, episode
 
+QUOTABLE = 12  # bytes; an episode that holds a shorter text, such as "gold", need not be a copy of it
+
 
 def changes(stream: Sequence[Event], id: str) -> list[Event]:
     """The events to overwrite. An item takes its history, the turns that stated it, and the assistant's echoes."""
@@ -42,7 +44,7 @@ def changes(stream: Sequence[Event], id: str) -> list[Event]:
         position
         for position, item in episodes.items()
         if (item.chat, item.turn) in places
-        or any(text in item.text for text in texts)
+        or any(text in item.text for text in texts if len(text.encode()) >= QUOTABLE)
         or (item.source == "assistant" and any(echoes(item, version) for version in versions))
     }
     changed = [replace(event, type="blank", data={}) for event in stream if event.position in gone]
