@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import string
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from pathlib import Path
 
 from kaopu.core.errors import ConfigError, require
@@ -116,12 +115,9 @@ def token_counter(tokenizer: Count | str | Path | None = None) -> Count:
         else:
             loaded = library.Tokenizer.from_pretrained(tokenizer)
         # A model's file may pad or truncate to its input size, which would falsify the count.
-        if hasattr(loaded, "compile"):  # tokenizers 1.0 and later
-            encode = partial(loaded.compile().encode, padding=None, truncation=None)
-        else:
-            loaded.no_padding()
-            loaded.no_truncation()
-            encode = loaded.encode
+        loaded.no_padding()
+        loaded.no_truncation()
+        encode = loaded.encode
     except Exception as error:
         raise ConfigError(
             f"Cannot load the tokenizer {str(tokenizer)!r} ({error}). "
