@@ -7,6 +7,7 @@ import inspect
 import logging
 import os
 import secrets
+import sys
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -84,6 +85,7 @@ class Runtime:
 
     async def __aenter__(self) -> Self:
         await self.database.open()
+        self._trace()
         self._drivers.open = True
         self._tick("Renewing leases", self._drivers.keep)
         self._tick("Resuming work", self._drivers.sweep)
@@ -246,6 +248,14 @@ class Runtime:
         async with self._erasing:
             for user, pseudonym in (await self.database.read(erasure.ready)).items():
                 await self._erase(user, pseudonym)
+
+    def _trace(self) -> None:
+        """Make spans if a tracer provider is set. Whoever has set one has imported its module."""
+        if "opentelemetry.trace" in sys.modules:
+            from kaopu.runtime.spans import Spans, is_tracing
+
+            if is_tracing() and not any(isinstance(s, Spans) for s in self._drivers.services.subscribers):
+                self.subscribe(Spans())
 
     def _family(self) -> set[Agent]:
         return {member for agent in self.agents.values() for member in agent.family()}

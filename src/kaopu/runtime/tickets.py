@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from kaopu.core.events import Input
 from kaopu.core.outcomes import Outcome
@@ -33,8 +34,9 @@ async def hand_in(driver: Driver, event: Input, hear: Listener | None) -> Ticket
         listeners = driver.session.listeners
         listeners[hear] = event.id
         outcome.add_done_callback(lambda _: listeners.pop(hear, None))
+    either: list[asyncio.Future[Any]] = [outcome, recorded]
     try:
-        await asyncio.wait([outcome, recorded], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
     except asyncio.CancelledError:
         outcome.cancel()
         raise

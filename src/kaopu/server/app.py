@@ -15,7 +15,7 @@ from kaopu.core.errors import ConfigError, KaopuError
 from kaopu.runtime.runtime import Runtime
 from kaopu.server import openapi
 from kaopu.server.callers import Authenticate, Keys
-from kaopu.server.gate import Gate, is_open
+from kaopu.server.gate import Gate
 from kaopu.server.limits import Limits
 from kaopu.server.problems import problem_of
 from kaopu.server.routes import agents, agui, chats, console, forms, memory, reviews, sessions, site
@@ -68,7 +68,7 @@ def create_app(
     for app in service.apps.values():
         if app.router:
             for route in iter_route_contexts(app.router.routes):
-                if is_open(route.path or "") or not (route.path or "").startswith("/api/"):
+                if not (route.path or "").startswith("/api/"):
                     raise ConfigError(f"The route {route.path} of the app {app.name!r} must be under /api/.")
             api.include_router(app.router, generate_unique_id_function=openapi.namer(app.name))
     for module in (agents, forms, chats, agui, memory, sessions, reviews, console):

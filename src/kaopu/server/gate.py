@@ -12,7 +12,6 @@ import logging
 import time
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -55,7 +54,7 @@ def is_open(path: str) -> bool:
 
 def admitted(path: str) -> tuple[str, ...]:
     """The kinds of caller who may use a path."""
-    if path == "/metrics":
+    if path.startswith("/metrics"):
         return "operator", "backend"
     return ("operator",) if path.startswith(OPERATOR_PATHS) else ("user", "backend")
 
@@ -166,11 +165,22 @@ class Gate:
 
     async def _respond(self, request: Request, body: bytes, send: Send) -> None:
         unread = [{"type": "http.request", "body": body}] if request.method not in READS else []
+        started = False
 
         async def receive() -> Message:
             return unread.pop() if unread else await request.receive()
 
-        await self._app(request.scope, receive, send)
+        async def sending(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
+        try:
+            await self._app(request.scope, receive, sending)
+        except Exception as error:  # answered here, so that a repeat with the same key gets this answer too
+            if started:
+                raise
+            await problem_of(error).response()(request.scope, receive, send)
 
     def _note(self, scope: Scope, route: str, status: int, began: float) -> None:
         seconds = time.perf_counter() - began
@@ -195,7 +205,7 @@ def _cross_site(request: Request) -> bool:
         return False
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
-    return "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
+    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
 
 
 def _parse(request: Request, body: bytes) -> Any:

@@ -15,7 +15,7 @@ class JsonFormatter(logging.Formatter):
     """For any handler. It masks account numbers and secrets, in tracebacks too, and adds the current trace."""
 
     def format(self, record: logging.LogRecord) -> str:
-        line = {
+        line: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,

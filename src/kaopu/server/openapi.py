@@ -18,6 +18,7 @@ _KEY = {
     "description": "Repeating the request with the same key gives the first reply again.",
     "schema": {"type": "string", "minLength": 1, "maxLength": 255},
 }
+_EVENT = {"type": "object", "properties": {name: {"type": "string"} for name in ("id", "event", "data")}}
 _PROBLEM = {
     "description": "A problem document (RFC 9457).",
     "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
@@ -43,6 +44,9 @@ def complete(api: FastAPI) -> None:
                 for method, operation in operations.items():
                     operation["responses"].pop("422", None)
                     operation["responses"] |= {"4XX": _PROBLEM, "503": _PROBLEM}
+                    for reply in operation["responses"].values():
+                        if "text/event-stream" in reply.get("content", {}):
+                            reply["content"]["text/event-stream"] = {"schema": _EVENT}
                     if not is_open(path):
                         operation["security"] = [{"bearer": []}]
                     if method == "post":

@@ -85,15 +85,11 @@ class Service:
         """Be ready to start again, now that the runtime has stopped."""
         self._lists, self.draining = None, False
 
-    async def admit(self, user: str, submit: Awaitable[Ticket]) -> Ticket:
+    async def admit(self, user: str, submit: Callable[[], Awaitable[Ticket]]) -> Ticket:
         """Hand in an input, if there is room for one more run. The run holds its seat until its outcome."""
+        self.runs.take(user)
         try:
-            self.runs.take(user)
-        except BaseException:
-            getattr(submit, "close", lambda: None)()
-            raise
-        try:
-            ticket = await submit
+            ticket = await submit()
         except BaseException:
             self.runs.leave(user)
             raise

@@ -39,7 +39,9 @@ class Message(Body):
     text: str
     chat_id: Name | None = Field(None, description="Without it, a new chat starts.")
     message_id: Name | None = Field(None, description="The same id again in a chat gives the same run.")
-    images: list[str] = Field([], max_length=20, description="https: or data:image/ URLs.")
+    images: list[str] = Field(
+        [], max_length=20, description="data:image/ URLs, or from a back end, https: ones."
+    )
 
 
 class FormAnswer(Body):
@@ -112,7 +114,7 @@ class Reply(BaseModel):
 
 def _effect(record: outcomes.EffectRecord) -> Effect:
     code = record.code if record.code in _PLAIN_CODES or not record.code else "refused"
-    return Effect(**vars(record) | {"code": code})
+    return Effect.model_validate(vars(record) | {"code": code})
 
 
 class TaskAccepted(BaseModel):

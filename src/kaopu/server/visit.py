@@ -59,8 +59,12 @@ class Visiting:
         hear: Listener | None = None,
     ) -> Ticket:
         """As `chat.submit`, within the server's limits, and once for each `Idempotency-Key`."""
+        images = list(images)
+        # A model's server fetches a URL from inside its own network.
+        if self.caller.kind == "user" and not all(url.startswith("data:") for url in images):
+            raise Problem(422, "invalid", "Send each image as a data:image/ URL.")
         return await self.service.admit(
-            chat.user, chat.submit(text, id=id or self.seed, images=images, hear=hear)
+            chat.user, lambda: chat.submit(text, id=id or self.seed, images=images, hear=hear)
         )
 
     async def run(

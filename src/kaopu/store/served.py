@@ -1,4 +1,4 @@
-"""The server's tables. They are declared here so that a process with no server erases them too."""
+"""The server's tables."""
 
 from __future__ import annotations
 

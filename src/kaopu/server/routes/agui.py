@@ -67,7 +67,7 @@ async def _say(visit: Visiting, chat: Chat, message: ui.UserMessage, hear: Liste
 
 
 async def _answer(visit: Visiting, chat: Chat, form: str, answer: FormAnswer, hear: Listener) -> Ticket:
-    return await visit.service.admit(chat.user, chat.submit_form(form, answer, hear=hear))
+    return await visit.service.admit(chat.user, lambda: chat.submit_form(form, answer, hear=hear))
 
 
 def _form_answer(entry: ui.ResumeEntry) -> FormAnswer:
@@ -76,9 +76,11 @@ def _form_answer(entry: ui.ResumeEntry) -> FormAnswer:
             return "reject"
         case _, {"approved": True, "editedArgs": dict(changes)} if changes:
             return changes  # changed values are checked and shown again, never approved unseen
-        case _, {"approved": True}:
+        case _, {"approved": True, **rest} if not any(rest.values()):
             return "approve"
-    raise InputError('Answer a confirmation with {"approved": true} or {"approved": false}.')
+    raise InputError(
+        'Answer a confirmation with {"approved": true} or {"approved": false}, and any changes in "editedArgs".'
+    )
 
 
 class _Run:

@@ -58,7 +58,7 @@ async def resume(
         return Response(status_code=204)  # which stops an EventSource from reconnecting
     service = visit.service
     feed = await service.feeds.open(
-        chat, lambda hear: service.admit(chat.user, chat.rejoin(input, hear=hear))
+        chat, lambda hear: service.admit(chat.user, lambda: chat.rejoin(input, hear=hear))
     )
     return EventStream(feed.events(last_event_id))
 
