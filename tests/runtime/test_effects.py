@@ -21,7 +21,7 @@ from kaopu import (
     effect,
     tool,
 )
-from kaopu.core.events import TurnEnded, UserSaid
+from kaopu.core.events import OperatorSettled, TurnEnded, UserSaid
 from kaopu.testing import Call, Crash, FakeClock, ScriptedModel, crash_at
 from tests.runtime.kit import PAY, Bank, Gate, assert_paired, prompt, recorded, until
 
@@ -488,3 +488,25 @@ async def test_a_check_that_meets_a_passing_fault_is_retried(start):
 
     _, chat = await opened(start, Bank().agent([PAY], check=rules), clock=FakeClock())
     assert isinstance(await chat.send("pay"), Confirm)
+
+
+async def test_a_lookup_under_way_outranks_an_operators_word_that_it_never_arrived(start):
+    bank, gate, answers = Bank("lost"), Gate(), [None]
+
+    async def find(key):
+        return answers.pop() if answers else await gate.hold("found after all")
+
+    runtime, chat = await opened(start, bank.agent([PAY, "Done."], confirm=False, lookup=find))
+    key = (await chat.send("pay")).effects[0].key
+    looking = await gate.during(runtime.look_up(key))
+    settling = asyncio.ensure_future(runtime.settle(key, happened=False, operator="ops", reason="Not seen."))
+    await recorded(chat, OperatorSettled)
+    gate.opened.set()
+    assert (await settling).effects[0].status is (await looking).effects[0].status is Status.SUCCESS
+
+
+async def test_a_store_that_is_slow_at_every_commit_still_lets_an_effect_leave(start):
+    bank, clock = Bank(), FakeClock()
+    runtime, chat = await opened(start, bank.agent([PAY, "Done."], confirm=False), clock=clock)
+    runtime.subscribe(lambda commit, state: clock.advance(4))
+    assert (await chat.send("pay")).effects[0].status is Status.SUCCESS

@@ -354,6 +354,7 @@ class EffectChecked(Event):
     text: str  # the form
     label: str  # the same on one line
     version: str
+    at: float  # a result may be recorded long after it was true
     confirm: bool = False
     resource: str = ""
     review: str = ""

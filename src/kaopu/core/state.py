@@ -89,6 +89,11 @@ class Effect:
         return self.status in (Status.INIT, Status.VALIDATED)
 
     @property
+    def overruled(self) -> bool:
+        """Whether an operator, and not its receiver, has said that it did not happen."""
+        return self.verdict is not None and self.verdict.send == 0 and self.verdict.verdict != "done"
+
+    @property
     def arguments(self) -> dict[str, Any]:
         return {name: entry.value for name, entry in self.check.fields.items()} if self.check else {}
 

@@ -42,6 +42,12 @@ def write_for(session: Session, event: ev.Event) -> list[Write]:
     if isinstance(event, ev.CallReturned):
         call = session.state.calls.get(event.call)
         return _with_result(session, call, event) if event.writes and call and not call.done else []
+    if isinstance(event, ev.EffectReported) and event.verdict == "done":
+        late = session.state.by_key.get(event.key)
+        if late and late.status is Status.FAILED:
+            log.critical(
+                "The effect %s was settled as not done, and its receiver now says it was.", event.key
+            )
     if not isinstance(event, ev.EffectMoved | ev.EffectFlagged | ev.FormShown):
         return []
     call, now = session.state.calls[event.call], session.services.clock.now()

@@ -204,8 +204,10 @@ class Driver:
         results.clear()
         inputs.clear()
         # If that was slow, another driver may have taken over and settled the effect. Ask before it leaves.
-        while sending and (now := self._services.clock.now()) > commit.at + LEASE / 2:
-            lease = commit.driver, now + LEASE
+        length = LEASE
+        while sending and (now := self._services.clock.now()) > commit.at + length / 2:
+            length *= 2  # so that a store that is slow every time still lets it leave
+            lease = commit.driver, now + length
             commit = Commit(session.address, session.stream, view.state.head, now, commit.driver, lease=lease)
             if not await session.commit(commit):
                 return False

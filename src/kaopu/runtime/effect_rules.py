@@ -81,6 +81,8 @@ def holds_back(view: View) -> bool:
 def follow_up(view: View, effect: Effect) -> Iterator[Step]:
     """Settle an effect that has left, whichever turn has the floor and even if its own has paused."""
     call, verdict, report = effect.call, effect.verdict, effect.report
+    if effect.overruled and call.id in view.running:
+        return  # hear the lookup out first
     if verdict and view.now >= effect.retry_at:
         if verdict.verdict == "done":
             yield ev.EffectSucceeded(call.id, effect.version + 1)
@@ -114,10 +116,10 @@ def may_resend(view: View, effect: Effect) -> bool:
 def due(view: View, effect: Effect) -> float | None:
     """When to look the effect up: at once after a call that gave no result, and then less and less often."""
     report, tool = effect.report, view.agent.tool_for(effect.call)
-    if effect.verdict:
-        return effect.retry_at
     if effect.call.id in view.running:
         return None
+    if effect.verdict:
+        return effect.retry_at
     if effect.attention == "parked" and not (isinstance(tool, EffectTool) and tool.lookup):
         return None
     if not report or not (report.lookup or report.verdict == "pending"):

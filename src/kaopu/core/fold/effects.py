@@ -36,7 +36,7 @@ def _undo_proposed(state: ChatState, event: ev.UndoProposed, at: float) -> None:
 def _checked(state: ChatState, event: ev.EffectChecked, at: float) -> None:
     effect = _unsent(state, event.call, event.round)
     if effect and not (effect.form or effect.attention):  # a late one must not change what a person judges
-        effect.check, effect.checked_round, effect.checked_at = event, event.round, at
+        effect.check, effect.checked_round, effect.checked_at = event, event.round, event.at
         effect.edits, effect.heard = {}, len(effect.call.answers)
         effect.terms = digest([effect.call.name, event.version, effect.arguments, event.bound])
 
@@ -165,7 +165,8 @@ def _flagged(state: ChatState, event: ev.EffectFlagged, at: float) -> None:
 @on(ev.EffectReported)
 def _reported(state: ChatState, event: ev.EffectReported, at: float) -> None:
     effect = state.submitted.get(event.key)
-    if not effect or effect.verdict:
+    # The receiver's own word that it is done outranks an operator's that it never arrived.
+    if not effect or (effect.verdict and not (effect.overruled and event.verdict == "done")):
         return
     refused = event.verdict in ("declined", "asked")
     # Once there are two requests, the refusal of either says nothing of the other.

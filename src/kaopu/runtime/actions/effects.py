@@ -100,14 +100,12 @@ async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
         return ev.EffectChecked(
             call.id,
             job.action.number,
-            {
-                **shown,
-                **arguments,
-            },  # a default that is computed must not come out differently when it is sent
+            shown | arguments,  # a computed default must not come out differently when it is sent
             {name: Field(value, sources.get(name, "default")) for name, value in shown.items()},
             await text(tool.form, wording.form_text(tool.name, shown, ctx.language)),
             await text(tool.label, wording.action(tool.name, shown)),
             tool.version,
+            job.session.services.clock.now(),
             confirm=tool.confirms and not call.undoes,
             resource=_fold(
                 await text(resource, "") if isinstance(resource, Function) else shown.get(resource, "")
