@@ -75,7 +75,7 @@ def serving(name="kaopu", python=sys.executable, database=None):
             try:
                 yield Server(process)
             finally:
-                process.terminate()
+                process.kill()
 
 
 def message():

@@ -72,7 +72,5 @@ if __name__ == "__main__":
     app = {"kaopu": kaopu, "langgraph": langgraph}[sys.argv[1]](sys.argv[2])
     listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
     print(listener.getsockname()[1], flush=True)
-    config = uvicorn.Config(
-        app, log_level="warning", ws="none", timeout_keep_alive=600, timeout_graceful_shutdown=1
-    )
+    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=600)
     uvicorn.Server(config).run([listener])

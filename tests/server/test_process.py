@@ -7,7 +7,10 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from kaopu.cli import app
+from kaopu.server import Caller, Keys
 from tests.server.shop import Client, events, until
 
 KAOPU = Path(sys.executable).with_name("kaopu")
@@ -97,6 +100,14 @@ async def test_after_a_kill_a_repeated_request_joins_its_run(launch, tmp_path):
     _, client, _ = await launch(SHOP, "--rate=1000", "--log-level=warning")
     assert (await until(answered)).json()["text"] == "Done now."
     assert [chat["turns"] for chat in (await client.read("/api/chats", user_id="ann"))["items"]] == [1]
+
+
+def test_a_link_carries_an_operators_name_and_needs_the_servers_keys(tmp_path):
+    arguments = ["link", "--operator=olive", f"--data={tmp_path}"]
+    assert "No server has kept its keys" in str(CliRunner().invoke(app, arguments).exception)
+    keys = Keys.load(tmp_path)
+    link = CliRunner().invoke(app, arguments).stdout.strip()
+    assert keys.holder(link.partition("token=")[2]) == Caller("operator", "olive")
 
 
 async def test_a_port_in_use_is_explained(shop, tmp_path):

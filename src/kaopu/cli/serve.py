@@ -100,6 +100,8 @@ def link(
 
     if (user is None) == (operator is None):
         raise ConfigError("Give either --user or --operator.")
+    if not (data / "keys.json").exists() and not os.environ.get("KAOPU_TOKEN_SECRET"):
+        raise ConfigError(f"No server has kept its keys in {data}. Give the --data that it was started with.")
     caller = Caller("operator", operator) if operator is not None else Caller("user", user or "")
     typer.echo(_link(url.rstrip("/"), Keys.load(data), caller, hours))
 
