@@ -49,3 +49,8 @@ function isPlainLink(link) {
 }
 
 const nodes = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
+
+/** A click handler that ignores the second half of a double click, which may land on whatever has just appeared. */
+export const single = (act) => (event) => {
+  if (event.detail < 2) act(event);
+};
