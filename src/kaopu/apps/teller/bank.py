@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Literal, Protocol
+
+from stdnum import luhn
+from stdnum.iso7064 import mod_97_10
 
 Arrival = Literal["instant", "two_hours", "next_day"]
 
@@ -15,26 +19,49 @@ REMEMBERS_FOR = timedelta(hours=24)
 
 @dataclass(frozen=True)
 class Account:
-    """One of the user's own cards. `tail`, the end of its number, tells it from their others."""
+    """One of the user's own cards. `tail`, the end of its number, tells it from their others.
+
+    `country` is where the account is held. `residence`, where its holder lives, is seen by no rule.
+    """
 
     tail: str
     currency: str
     balance: Decimal
     single_limit: Decimal
+    names: tuple[str, ...] = ()
+    default: bool = False
+    country: str = "CN"
+    attributes: tuple[str, ...] = ()
+    residence: str = ""
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What the bank knows of an account number: the receiving bank's country, and the account's attributes."""
+
+    country: str
+    attributes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Payee:
     """Someone the user has saved, under `name`. `holder` is the name on the receiving account.
 
-    No two of a user's payees have both the same `name` and the same `tail`.
+    `id` is kept in records that outlive the user, so it must say nothing of the person. No two of a user's
+    payees have both the same `name` and the same `tail`.
     """
 
     id: str
     name: str
     holder: str
-    tail: str
+    number: str
     aliases: tuple[str, ...] = ()
+    country: str = "CN"
+    attributes: tuple[str, ...] = ()
+
+    @property
+    def tail(self) -> str:
+        return self.number[-4:]
 
 
 @dataclass(frozen=True)
@@ -64,16 +91,44 @@ class Bank(Protocol):
     """A method that does not know its answer raises; it never guesses "declined" or "not found"."""
 
     async def accounts(self, user: str) -> list[Account]:
-        """The user's cards, the default one first. Empty for a stranger."""
+        """The user's cards. Empty for a stranger."""
 
     async def payees(self, user: str) -> list[Payee]:
         """Always in the same order, because a user may choose "the second"."""
 
-    async def history(self, user: str, limit: int) -> list[Payment]:
-        """The latest payments that were not declined, newest first."""
+    async def history(self, user: str, limit: int, payee: str | None = None) -> list[Payment]:
+        """The latest payments that were not declined, newest first; with a `payee`'s id, only those to them."""
+
+    async def rates(self) -> dict[str, Decimal]:
+        """The price of one unit of each currency in the bank's own, whose price is 1."""
+
+    async def locate(self, number: str) -> Destination | None:
+        """Where an account is, or None if it cannot be paid."""
+
+    async def add_payee(self, user: str, name: str, holder: str, number: str) -> Payee:
+        """Save a payee, once: a number that the user has saved gives that payee, unchanged."""
 
     async def pay(self, user: str, order: Order, reference: str) -> Payment:
         """Carry out the order, once: within `REMEMBERS_FOR`, a known reference gives its first payment."""
 
     async def find(self, user: str, reference: str) -> Payment | None:
         """The payment with this reference, a declined one too, or None if it has not arrived."""
+
+    async def statement(self, start: datetime, end: datetime) -> list[Payment]:
+        """Every user's payments that came through `pay`, from `start` until just before `end`."""
+
+
+def compact(number: str) -> str:
+    return re.sub(r"[\s-]", "", number).upper()
+
+
+def account_number(text: str) -> str:
+    """A card number or an IBAN without its spaces. Raises `ValueError` unless its check digits hold."""
+    number = compact(text)
+    is_card = re.fullmatch("[0-9]{16,19}", number) and luhn.is_valid(number)
+    is_iban = re.fullmatch("[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}", number) and mod_97_10.is_valid(
+        number[4:] + number[:4]
+    )
+    if not (is_card or is_iban):
+        raise ValueError("it is not a whole card number or IBAN with the right check digits")
+    return number

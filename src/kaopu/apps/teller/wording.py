@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 
-from kaopu import Phrases, Refused
-from kaopu.apps.teller.bank import Payee, Payment
-from kaopu.core.phrases import Language
+from kaopu import Language, Phrases, Refused
+from kaopu.apps.teller.bank import Account, Payee
 
 phrase = Phrases("kaopu.apps.teller")
 
 
-def refusal(code: str, language: Language, **values: object) -> Refused:
-    return Refused(code, phrase(f"refused_{code}", language, **values))
+def worded(name: str) -> Callable[[Language], str]:
+    return partial(phrase, name)
 
 
-def figure(amount: Decimal, separator: str = "") -> str:
-    """12000 or 3.50."""
-    return f"{amount:{separator}.2f}".removesuffix(".00")
+def refusal(code: str, language: Language, wording: str = "", **values: object) -> Refused:
+    return Refused(code, phrase(f"refused_{wording or code}", language, **values))
 
 
 def money(amount: Decimal, currency: str) -> str:
-    return f"¥{figure(amount, ',')}" if currency == "CNY" else f"{figure(amount, ',')} {currency}"
+    figure = f"{amount:,.2f}".removesuffix(".00")
+    return f"¥{figure}" if currency == "CNY" else f"{figure} {currency}"
 
 
 def describe(payee: Payee, language: Language) -> str:
@@ -29,12 +30,8 @@ def describe(payee: Payee, language: Language) -> str:
     return phrase(wording, language, name=payee.name, holder=payee.holder, tail=payee.tail)
 
 
-def history_line(payment: Payment, language: Language) -> str:
-    order = payment.order
-    return phrase(
-        f"history_{payment.status}",
-        language,
-        day=payment.at.astimezone().date(),
-        amount=money(order.amount, order.currency),
-        payee=describe(order.payee, language),
+def describe_card(card: Account, language: Language) -> str:
+    name = next(
+        (name for name in card.names if name.isascii() == (language == "en")), phrase("card", language)
     )
+    return phrase("payee", language, name=name, tail=card.tail)

@@ -1,0 +1,117 @@
+"""Adding a payee: its form, and the screening that comes first."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from kaopu import Context, Language, Question, effect
+from kaopu.apps.teller.bank import REMEMBERS_FOR, Bank, Payee, account_number
+from kaopu.apps.teller.guard import enforce, finish
+from kaopu.apps.teller.request import one_line, slot
+from kaopu.apps.teller.rules import Decision, Facts, Rules
+from kaopu.apps.teller.transfer import row
+from kaopu.apps.teller.wording import describe, phrase, refusal, worded
+from kaopu.forms import Form
+from kaopu.forms.words import plain
+from kaopu.tools import EffectTool
+
+_WORD = r"(?!(?:with|and|account|card|number|iban|please|as|to|for|an?|new|my|name|now|thanks)\b)[a-z]+"
+_NAME = (
+    r"(?:(?<=收款人)|(?<=联系人))[,，]?[是叫为:]?_(?!谢谢|[账卡]号|姓名|名字|户名)([\u4e00-\u9fff]{2,20}?|[a-z]+(?: [a-z]+)?)"
+    r"(?=_(?:[,，。0-9]|[账卡]号|$))|(?<=把)_(\w{2,20}?)_(?=添?加|存)|(?<=添加)(\w{2,20}?)(?=[为到])"
+    rf"|(?:(?<=payee)|(?<=recipient)|(?<=contact))[:,]? (?:called |named )?({_WORD}(?: {_WORD}){{0,3}})"
+    rf"|(?:(?<=add )|(?<=save ))({_WORD}(?: {_WORD}){{0,3}})(?= as| to my)"
+)
+_NUMBER = r"(?<![a-z0-9])(?:[a-z]{2}[0-9]{2}(?:_(?-i:[A-Z0-9]{4})){2,7}(?:_(?-i:[A-Z0-9]{1,3}))?|[0-9][0-9 -]{2,40}[0-9])(?![a-z0-9])"
+
+Name = Annotated[str, Field(min_length=1, max_length=60), AfterValidator(one_line)]
+
+
+class NewPayee(BaseModel):
+    name: Annotated[
+        Name,
+        Field(description="What the user calls them."),
+        slot("name", names=["名字", "昵称"], pattern=_NAME),
+    ]
+    number: Annotated[
+        str,
+        Field(description="The whole card number or IBAN, exactly as the user gave it."),
+        AfterValidator(lambda text: account_number(plain(text))),
+        slot(
+            "number",
+            names=["卡号", "account", "card number", "number", "iban"],
+            invalid=worded("invalid_number"),
+            pattern=_NUMBER,
+            recorded=lambda *_: False,
+        ),
+    ]
+    holder: Annotated[
+        Name,
+        Field(description="The name on the account, if the user gave another."),
+        slot("holder", names=["开户名", "holder"], infer=lambda _, values: values.get("name")),
+    ]
+
+
+FORM = Form(
+    NewPayee,
+    intent=(
+        r"(?:添加|新增|增加|新建|加|保存|存)(?:一?[个位下]|<name>)?新?的?[为到成]?(?:常用)?(?:收款人|联系人)"
+        r"|(?:add|save|create|set up) (?:<name> (?:as|to) )?(?:(?:a|an|my|another) )?(?:new )?(?:payee|recipient|contact)s?"
+    ),
+    words=[
+        "添加|新增|增加|新建|保存|常用|收款人|联系人|[加存新位到成他她]",
+        "add|save|new|payees?|recipients?|contacts?|his|her|their",
+    ],
+)
+
+
+async def screen(bank: Bank, rules: Rules, user: str, new: NewPayee, language: Language) -> Decision:
+    """The lists' and regions' verdict. Raises `Refused` for a payee who cannot be saved for another reason."""
+    if not await bank.accounts(user):
+        raise refusal("no_account", language)
+    for saved in await bank.payees(user):
+        if saved.number == new.number or (saved.name, saved.tail) == (new.name, new.number[-4:]):
+            raise refusal("saved", language, payee=describe(saved, language))
+    if not (where := await bank.locate(new.number)):
+        raise refusal("number", language)
+    return rules.decide(
+        Facts("", rules.listing(new.number, new.holder, new.name), where.country, where.attributes)
+    )
+
+
+async def add_payee(ctx: Context[Bank], name: str, number: str, holder: str, *, key: str) -> Payee:
+    """Save a new payee. The user is asked for what is left out, and confirms a form."""
+    return await ctx.deps.add_payee(ctx.user, name, holder, number)
+
+
+async def _lookup(ctx: Context[Bank], number: str) -> Payee | None:
+    return next((payee for payee in await ctx.deps.payees(ctx.user) if payee.number == number), None)
+
+
+def _form(ctx: Context[Bank], **values: str) -> str:
+    return "\n".join([phrase("payee_form", ctx.language), *(row(ctx, *entry) for entry in values.items())])
+
+
+def add_payee_effect(rules: Rules) -> EffectTool[Payee]:
+    async def check(ctx: Context[Bank], key: str, **arguments: Any) -> Question | dict[str, Any]:
+        draft = FORM.resume(ctx, arguments, None)
+        if isinstance(settled := await finish(ctx, key, draft), Question):
+            return settled
+        return await enforce(
+            ctx, key, await screen(ctx.deps, rules, ctx.user, draft.value, ctx.language), settled
+        )
+
+    return effect(
+        add_payee,
+        parameters=FORM,
+        description=add_payee.__doc__ or "",
+        check=check,
+        confirm=_form,
+        label=lambda ctx, name: phrase("payee_label", ctx.language, name=name),
+        say=lambda ctx, result: phrase("payee_added", ctx.language, payee=describe(result, ctx.language)),
+        lookup=_lookup,
+        dedupes_for=REMEMBERS_FOR,
+        resource="number",
+    )
