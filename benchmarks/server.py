@@ -83,13 +83,13 @@ def message():
     return {"user_id": f"u{number % USERS}", "chat_id": f"c{number}", "text": task.prompt(f"c{number}", 1)}
 
 
-async def drive(server, count):
+async def drive(server, count, agent="bench"):
     """Turns a second, and the server's CPU time for each in milliseconds."""
 
     async def client():
         with closing(await server.connect()) as connection:
             for _ in left:
-                assert (await connection.call("/api/agents/bench/run", message()))["text"] == task.FINISHED
+                assert (await connection.call(f"/api/agents/{agent}/run", message()))["text"] == task.FINISHED
 
     left, began, cpu = iter(range(count)), time.perf_counter(), server.cpu_seconds()
     await asyncio.gather(*(client() for _ in range(CLIENTS)))
@@ -131,14 +131,18 @@ async def streams(options):
 
 
 async def memory(options):
+    """With long-term memory on, the process also holds the indexes of its latest users, and those grow."""
     tenth = int(10_000 * options.scale)
-    with serving() as server:
-        sizes = []
-        for _ in range(10):
-            await drive(server, tenth)
-            sizes.append(server.megabytes())
-    print(f"MB resident after each {tenth} turns: {', '.join(f'{size:.0f}' for size in sizes)}")
-    print(f"growth over the second half: {sizes[-1] - sizes[4]:+.1f} MB (target: flat)")
+    for agent, title in [("forgetful", "off"), ("bench", "on")]:
+        with serving() as server:
+            sizes = []
+            for _ in range(10):
+                await drive(server, tenth, agent)
+                sizes.append(server.megabytes())
+        print(
+            f"long-term memory {title}, MB after each {tenth} turns: {', '.join(f'{size:.0f}' for size in sizes)}"
+        )
+        print(f"  growth over the second half: {sizes[-1] - sizes[4]:+.1f} MB (target: flat)", flush=True)
 
 
 async def lists(options):

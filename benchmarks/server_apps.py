@@ -31,6 +31,9 @@ def kaopu(path):
 
     agents = [
         Agent("bench", Scripted(), instructions=task.INSTRUCTIONS, tools=[tool(task.fetch)]),
+        Agent(
+            "forgetful", Scripted(), instructions=task.INSTRUCTIONS, tools=[tool(task.fetch)], memory=False
+        ),
         Agent("endless", Endless()),
     ]
     return create_app(Runtime(agents, store=f"sqlite:///{path}"), authenticate=Keys(API_KEY, OPERATOR_KEY))
