@@ -263,4 +263,6 @@ class Draft(Generic[M]):
         return word(self.form.slots[name].label, self.language)
 
     def _say(self, name: str, **values: object) -> str:
-        return phrase(name, self.language, label=self._label(self.asking).lower() if self.asking else "", **values)
+        return phrase(
+            name, self.language, label=self._label(self.asking).lower() if self.asking else "", **values
+        )

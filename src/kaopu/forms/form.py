@@ -22,7 +22,7 @@ from kaopu.forms.draft import Draft, M
 from kaopu.forms.kinds import Choice, Currency, Day, Doubt, Kind, Number, YesNo
 from kaopu.forms.reading import Grammar, Reading
 from kaopu.forms.slots import Option, Slot, Values, word
-from kaopu.forms.words import MAX_LENGTH, any_of, move_of, pattern, phrase, plain, words
+from kaopu.forms.words import MAX_LENGTH, any_of, has, move_of, pattern, phrase, plain
 from kaopu.tools import Bound, Call, Context
 
 MAX_WORDS = 2000  # characters of one value
@@ -79,13 +79,16 @@ class Form(Generic[M]):
             form = ctx.form if ctx.form and ctx.form.effect == effect and not ctx.question else None
             if not form and not self.grammar.may_ask(text):
                 return None
-            reading = self._opening(Draft(self, await self.data(ctx), ctx.language), text)
+            draft = Draft(self, await self.data(ctx), ctx.language)
+            reading = self._opening(draft, text)
             asks = reading and reading.intent and (reading.said or not reading.corrects)
-            if form and not (reading and asks and self._starts_afresh(reading)):
-                if move_of(text) == "yes":
-                    return Answer(phrase("use_the_form", ctx.language))
-                if (reading and reading.said) or _disputes(text):
+            if form and move_of(text) == "yes":
+                return Answer(phrase("use_the_form", ctx.language))
+            if form and reading and (asks or reading.said):
+                if not (asks and self._starts_afresh(reading, text)):
                     return form
+            elif form and self._disputes(draft, text):
+                return form
             return Call(effect, **reading.said) if reading and asks else None
 
         return route
@@ -154,10 +157,18 @@ class Form(Generic[M]):
         """A message that answers no question."""
         return self.read_lines(text) or self.grammar.read(text, draft.kinds)
 
-    def _starts_afresh(self, reading: Reading) -> bool:
-        """Beside an open form, 给王五转300 is a new request, but 转800 and 不对，给王五转 are corrections."""
+    def _starts_afresh(self, reading: Reading, text: str) -> bool:
+        """Beside an open form, 给王五转300 is a new request, but 转800 and "send it to Mom" are corrections."""
         whole = self.shown[0] in reading.said or not reading.said
-        return reading.another or (whole and not reading.corrects)
+        return has("another", text) or (whole and not reading.corrects and not has("refers", text))
+
+    def _disputes(self, draft: Draft[M], text: str) -> bool:
+        """Even an objection that cannot be read withdraws the form: it is the old values that are unsafe."""
+        if move_of(text) not in (None, "skip", "why") or has("instead", text) or has("not", text):
+            return True
+        found = self.grammar.find(text[:MAX_LENGTH], draft.kinds)
+        has_value = any(isinstance(draft.kinds[token.slot], Choice | Number) for token in found)
+        return (has_value or has("objects", text)) and not has("question", text)
 
     def _proposed(self, draft: Draft[M], ctx: Context[Any], arguments: Mapping[str, Any]) -> Draft[M]:
         """A model's value must be in the user's words or records. Otherwise it is dropped, and asked for."""
@@ -259,9 +270,3 @@ def _members(kind: Any) -> list[Any]:
 def _spellings(slot: Slot) -> str:
     names = {word(slot.label, "en"), word(slot.label, "zh"), *slot.names}
     return any_of(re.escape(plain(name)) for name in sorted(names, key=lambda name: (-len(name), name)))
-
-
-def _disputes(text: str) -> bool:
-    """Even an objection that cannot be read withdraws the form: it is the old values that are unsafe."""
-    objects = len(text) <= MAX_LENGTH and pattern(words("instead", "not")).search(plain(text))
-    return bool(objects) or move_of(text) not in (None, "skip", "why")

@@ -15,7 +15,7 @@ from itertools import pairwise
 
 from kaopu.forms.kinds import Choice, Doubt, Kind, Number, Span
 from kaopu.forms.slots import Option, Slot
-from kaopu.forms.words import MAX_LENGTH, any_of, pattern, plain, words
+from kaopu.forms.words import MAX_LENGTH, any_of, has, pattern, plain, words
 
 _IS = r"(?:_(?:改成|改为|换成|写上?|填|[是为叫:]|(?:is|to|as|saying|should be)\b))*_"
 _TEXT = (
@@ -32,7 +32,6 @@ class Reading:
     wrong: frozenset[str] = frozenset()
     intent: bool = False  # it asks for what the form does
     corrects: bool = False
-    another: bool = False
 
 
 @dataclass(frozen=True)
@@ -171,15 +170,14 @@ class Grammar:
         answers = any(value.slot == asked for value in values)
         if "doubt" in present or not _all_known(tokens, lenient=answers or not values):
             return None
-        if "asks" in present and not (asked or "instead" in present or pattern(words("polite")).search(text)):
+        if "asks" in present and not (asked or "instead" in present or has("polite", text)):
             return None
         if self.unless and not answers and pattern(self.unless).search(outline):
             return None
         if (settled := _settle(text, tokens, kinds)) is None:
             return None
         intent = bool(self.intent and pattern(any_of([self.intent])).search(outline))
-        another = bool(pattern(words("another")).search(rest))
-        return Reading(*settled, intent, bool(present & {"instead", "not"}), another)
+        return Reading(*settled, intent, bool(present & {"instead", "not"}))
 
 
 def _all_known(tokens: list[_Token], *, lenient: bool) -> bool:

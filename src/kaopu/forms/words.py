@@ -50,6 +50,10 @@ def words(*kinds: str) -> str:
     return any_of(entry for kind in kinds for entry in _table()["words"][kind])
 
 
+def has(kind: str, text: str) -> bool:
+    return bool(pattern(words(kind)).search(plain(text[:MAX_LENGTH])))
+
+
 def bare(text: str) -> str:
     """A message without the courtesies and punctuation at its ends."""
     text = plain(" ".join(text[: MAX_LENGTH + 1].split())).strip(_ENDS)

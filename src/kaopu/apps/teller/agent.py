@@ -44,7 +44,7 @@ def teller(model: Models = None, rules: Rules | None = None) -> Agent:
             *(lookups.balance, lookups.rates, lookups.payees, lookups.history),
             *(transfer_effect(rules), payees.add_payee_effect(rules)),
         ],
-        routes=[lookups.route_lookup, request.FORM.route("transfer"), payees.FORM.route("add_payee")],
+        routes=[lookups.route_lookup, payees.FORM.route("add_payee"), request.FORM.route("transfer")],
         unmatched=unmatched,
     )
 

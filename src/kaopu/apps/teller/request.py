@@ -20,8 +20,8 @@ from kaopu.forms.words import plain
 
 RECENT = 20  # payments that defaults are drawn from
 
-_PAY = r"(?:转账|汇款|付款|打款|打钱|支付|转|汇|付|打|发(?= ?<amount>)|还(?=给| ?<payee>))"
-_SEND = r"(?:send|sending|transfer|transferr?ing|pay|paying|wire|remit|payment|transaction)"
+_PAY = r"(?:转账|汇款|付款|打款|打钱|支付|转|汇|付|打|发(?=个?<amount>|给<payee>)|还(?=给| ?<payee>))"
+_SEND = r"(?:send|sending|tra[ns]{1,2}f+er|transferr?ing|pay|paying|wire|remit|payment|transaction)"
 _LAST_PAYEE = (
     r"(?:上一?次|上回|上一笔|最近一[次笔]|刚才|刚刚)的?(?:(?:转账|汇款|付款|转过账?|转钱|转|收款)的?)?(?:那个?人|那位|人)"
     r"|(?:the |my )(?:(?:last|previous|latest|most recent) (?:(?:person|one)(?: that)? i (?:paid|sent money to|transferred to)"
@@ -63,7 +63,7 @@ _NO_REQUEST = (
     r"|^(?:the|my|this|that) (?:transfer|payment)|到账(?!方式|时间)"
 )
 _HARMLESS = [
-    "到账(?:方式|时间)?|过去|出去|银行卡|账户|账号|一?[点些]儿?钱|人民币|[转汇]入|的人|[给向往到从走钱卡里上他她款账人]",
+    "到账(?:方式|时间)?|过去|出去|银行卡|账户|账号|一?[点些]儿?钱|人民币|[转汇]入|的人|[给向往到从走钱卡里上他她款账人还发]",
     "money|funds?|cash|sum|total|worth|bank|banks|accounts?|card|debit|savings?|checking|balance|app|in-app|visa|master_card",
     "give|deposit|move|withdraw|sent|transferred|paid|back|arrive|arriving|arrival|delivery|owe|receiver?|receives|goes",
     "him|her|his|them|their|someone|someone's|somebody|somebody's|else|else's|other|person|friend|friend's|new|quick",
