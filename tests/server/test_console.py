@@ -123,6 +123,17 @@ async def test_an_operator_decides_a_held_effect_with_a_recorded_reason(shop, de
     assert "rang them" not in (await shop.ann.get("/api/chats/c")).text
 
 
+async def test_a_decision_about_values_that_have_since_been_edited_is_refused(shop):
+    path = await case(shop, "pay 5000")
+    read = await shop.operator.read(path)
+    edited = await shop.ann.post(f"/api/forms/{read['id']}-1/amend", json={"fields": {"amount": 90000}})
+    await shop.ann.post(f"/api/forms/{edited.json()['form']['id']}/approve")
+    stale = await shop.operator.post(
+        path, json={"decision": "allow", "reason": "fine", "round": read["round"]}
+    )
+    assert (stale.status_code, stale.json()["code"], shop.deps.paid) == (409, "changed", [])
+
+
 async def test_an_effect_in_doubt_is_settled_and_holds_back_erasure_until_then(shop):
     path = await case(shop, "pay 13")
     assert (await shop.operator.post(f"{path}/lookup")).json()["attention"] == "parked"

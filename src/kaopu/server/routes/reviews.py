@@ -44,6 +44,7 @@ class Cases(BaseModel):
 class CaseDetail(Case):
     fields: dict[str, FormField]
     sends: int
+    round: int = Field(description="It goes up whenever the effect is to be checked again, as after an edit.")
     trace_id: str = Field(description="Search the runs for it.")
 
 
@@ -55,6 +56,7 @@ class Decision(BaseModel):
         max_length=10_000, description="Recorded with the operator's name. The user never sees it."
     )
     result: Any = Field(None, description="With `happened`: what the effect would have returned.")
+    round: int | None = Field(None, description="As it was read. If it has moved since, the answer is 409.")
 
 
 class Decided(Case):
@@ -78,15 +80,16 @@ async def case(id: Name, visit: Visit) -> CaseDetail:
         name: FormField(**vars(field))
         for name, field in (effect.check.fields if effect.check else {}).items()
     }
-    return CaseDetail(
-        **dict(found), fields=fields, sends=effect.sends, trace_id=effect.call.frame.turn.said.trace
-    )
+    trace = effect.call.frame.turn.said.trace
+    return CaseDetail(**dict(found), fields=fields, sends=effect.sends, round=effect.round, trace_id=trace)
 
 
 @router.post("/{id}")
 async def decide(id: Name, body: Decision, visit: Visit) -> Decided:
     """Decide an effect that is held, or settle one that is in doubt."""
-    await _find(id, visit)
+    found = await case(id, visit)
+    if body.round not in (None, found.round):
+        raise Problem(409, "changed", "The effect has changed since it was read. Read it again.")
     runtime, operator, reason = visit.runtime, visit.caller.name, body.reason
     if not reason.strip():
         raise InputError("Give a reason. It is kept with the decision.")
