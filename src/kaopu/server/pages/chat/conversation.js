@@ -25,7 +25,10 @@ export function conversation({ transcript, agent = transcript.agent, intro, plac
   const closing = new AbortController();
   const { signal } = closing;
   const lines = new Map();
-  let [waiting, busy, unsent, timer, wait] = [[], false, null, 0, 0];
+  let waiting = []; // the forms and questions that are open
+  let busy = false;
+  let unsent = null; // the last message, if the server did not acknowledge it
+  let [timer, wait, frame] = [0, 0, 0];
 
   const log = transcriptView({ send, answer });
   const input = composer({ placeholder, send, stop });
@@ -37,6 +40,16 @@ export function conversation({ transcript, agent = transcript.agent, intro, plac
 
   const atEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
   const toEnd = () => scroller.scrollTo({ top: scroller.scrollHeight });
+
+  /** Stay at the end as text arrives, unless the reader has scrolled away. It measures once a frame at most. */
+  function keepUp() {
+    if (frame) return;
+    const following = atEnd();
+    frame = requestAnimationFrame(() => {
+      frame = 0;
+      if (following && busy) toEnd();
+    });
+  }
 
   function report(error, again) {
     if (!signal.aborted) fill(trouble, alertOf(error, again && h("button.quiet", { onclick: again }, t("retry"))));
@@ -77,9 +90,8 @@ export function conversation({ transcript, agent = transcript.agent, intro, plac
     toEnd();
     try {
       await follow({ ...request, signal }, (name, data) => {
-        const following = atEnd();
+        keepUp();
         heard.hear(name, data);
-        if (following) toEnd();
         if (name !== "accepted") return;
         accepted = true;
         input.setState("running");
@@ -110,6 +122,7 @@ export function conversation({ transcript, agent = transcript.agent, intro, plac
     } catch (error) {
       // What is shown may be out of date, so it stays disabled until the chat can be read.
       if (error.passing) timer = setTimeout(refresh, 3000, { ended });
+      else if (ended) fill(live);
       return report(error);
     }
     if (busy && !ended) return;

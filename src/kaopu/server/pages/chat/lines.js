@@ -38,7 +38,8 @@ export function transcriptView(act) {
 /** Each item is `[key, build]`, and its key changes when its look must. */
 function itemsOf(lines, waiting, act) {
   const replies = lines.filter((line) => line.reply);
-  const endings = new Map(lines.filter((line) => line.form_id).map((line) => [line.form_id, line.kind]));
+  // The first answer closes a form. A later one, from a stale tab, approves nothing.
+  const endings = new Map(lines.toReversed().map((line) => [line.form_id, line.kind]));
   const lastShown = new Map(replies.map((line) => [line.reply.form?.id, line]));
   const latest = new Map(replies.flatMap(({ reply }) => reply.effects.map((effect) => [effect.key, inDoubt(effect, reply)])));
   const forms = new Map(waiting.filter((reply) => reply.form).map((reply) => [reply.form.id, reply]));

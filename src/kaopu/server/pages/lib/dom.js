@@ -45,7 +45,7 @@ function set(element, name, value) {
 }
 
 function isPlainLink(link) {
-  return URL.canParse(link, location.href) && SCHEMES.has(new URL(link, location.href).protocol);
+  return SCHEMES.has(Object.assign(document.createElement("a"), { href: link }).protocol);
 }
 
 const nodes = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);

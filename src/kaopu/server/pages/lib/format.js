@@ -9,7 +9,8 @@ export const percent = (share) => number(share, { style: "percent" });
 
 export function dollars(cost) {
   if (cost == null) return "–";
-  const digits = Number(cost) < 1 ? { maximumSignificantDigits: 3 } : {};
+  const tiny = cost > 0 && cost < 0.0001;
+  const digits = tiny ? { maximumSignificantDigits: 1 } : { minimumFractionDigits: cost > 0 && cost < 1 ? 4 : 2 };
   return number(cost, { style: "currency", currency: "USD", currencyDisplay: "narrowSymbol", ...digits });
 }
 

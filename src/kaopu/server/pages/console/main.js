@@ -1,0 +1,52 @@
+// The console: its sections, and which view each URL shows.
+
+import { get } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { here, link } from "../lib/place.js";
+import { startPage } from "../lib/shell.js";
+import { badge, show } from "../lib/ui.js";
+import { t } from "../lib/words.js";
+import { caseView } from "./case.js";
+import { memoryView } from "./memory.js";
+import { queuesView } from "./queues.js";
+import { runView } from "./run.js";
+import { runsView } from "./runs.js";
+import "./words.js";
+
+const RECOUNT = 30_000;
+const SECTIONS = {
+  runs: ([id, tab], query, { me }) => (id ? runView(id, tab, query) : runsView(query, me.agents)),
+  queues: ([id], query, { recount }) => (id ? caseView(id, recount) : queuesView(query, recount)),
+  memory: ([user, item], query) => memoryView(user, item, query),
+};
+
+startPage({ title: t("console"), operator: true }, (me, bar) => {
+  const [nav, page, count] = [h("nav.tabs", { "aria-label": t("console") }), h(".page", { tabindex: -1 }), h("span")];
+  const tabs = Object.keys(SECTIONS).map((name) => [name, h("a", { href: link([name]) }, t(name), name === "queues" && count)]);
+
+  async function recount() {
+    const { items } = await get("api/reviews").catch(() => ({ items: [] }));
+    fill(count, items.length > 0 && badge("warn", items.length));
+  }
+
+  async function open() {
+    const { parts: [first, ...rest], query } = here();
+    const section = Object.hasOwn(SECTIONS, first) ? first : "runs";
+    for (const [name, tab] of tabs) tab.ariaCurrent = name === section ? "page" : null;
+    const fromTab = document.activeElement.closest(".page .tabs");
+    const fromPage = page.contains(document.activeElement);
+    await show(page, () => SECTIONS[section](rest, query, { me, recount }));
+    document.title = [page.querySelector("h1")?.textContent, t("console"), t("brand")].filter(Boolean).join(" · ");
+    // The link that had the focus is gone, so the focus goes to where that link led.
+    if (fromTab) page.querySelector(".tabs [aria-current]")?.focus();
+    else if (fromPage) page.focus({ preventScroll: true });
+    if (!fromTab) scrollTo(0, 0);
+  }
+
+  fill(bar, fill(nav, tabs.map(([, tab]) => tab)));
+  addEventListener("hashchange", open);
+  setInterval(() => document.hidden || recount(), RECOUNT);
+  recount();
+  open();
+  return page;
+});
