@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: run test lint bench lock
 
 run: .venv/run.stamp
-	@$(BIN)/kaopu chat
+	@$(BIN)/kaopu serve
 
 test: lint
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4

@@ -1,3 +1,4 @@
+import os
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -21,8 +22,8 @@ def data():
 
 @pytest.fixture(autouse=True)
 def _no_settings(monkeypatch):
-    for name in ("KAOPU_STORE", "KAOPU_MODEL", "KAOPU_DATA", "KAOPU_REDIS", "KAOPU_API_KEY"):
-        monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith("KAOPU_") and "_TEST_" not in name]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ import asyncio
 import logging
 import os
 import sqlite3
+import sys
 import threading
 from decimal import Decimal
 
@@ -415,7 +416,7 @@ async def test_a_large_attachment_is_stored_once_and_growth_is_linear(tmp_path):
         return path.stat().st_size
 
     none, hundred, two_hundred = [await size(steps) for steps in (0, 100, 200)]
-    assert none < 2 * len(attachment)
+    assert (tmp_path / "200.db").read_bytes().count(b"QUJD") < 51_000
     assert hundred - none < 100 * 1100
     assert two_hundred - hundred < 1.2 * (hundred - none)
 
@@ -500,3 +501,27 @@ async def test_a_digression_by_rule_returns_to_the_open_question(start):
         "500",
         "Noon.",
     ]
+
+
+async def test_a_tool_that_exits_fails_alone(start):
+    agent = agent_of([Call("leave"), "Still here."], tool(lambda: sys.exit(2), name="leave"))
+    assert (await (await chat_with(start, agent)).send("go")).text == "Still here."
+
+
+async def test_an_input_check_may_return_its_reason(start):
+    chat = await chat_with(start, agent_of([], check_input=lambda text: "Not that."))
+    assert (await chat.send("go")).text == "Not that."
+
+
+async def test_words_that_come_with_an_effects_call_are_retracted(start):
+    agent = agent_of([Reply("I have paid it.", (PAY,))], Bank().effect())
+    assert [item async for item in (await chat_with(start, agent)).stream("go")][-2] == Retracted()
+
+
+async def test_a_message_long_after_a_question_is_not_its_answer(start):
+    clock, ask = FakeClock(), tool(lambda ctx: ctx.answer or Question("Which day?"), name="ask")
+    chat = await chat_with(start, agent_of([Call("ask"), "Sunny."], ask), clock=clock)
+    await chat.send("book")
+    clock.advance(2 * 86_400)
+    await chat.send("what is the weather")
+    assert "they answered" not in "".join(message.content for message in (await chat.state()).history)

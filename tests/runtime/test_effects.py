@@ -1,8 +1,11 @@
 import asyncio
 from datetime import timedelta
 from decimal import Decimal
+from uuid import UUID, uuid4
 
+import pydantic
 import pytest
+from pydantic import BaseModel
 from sqlalchemy import text
 
 from kaopu import (
@@ -22,6 +25,7 @@ from kaopu import (
     tool,
 )
 from kaopu.core.events import OperatorSettled, TurnEnded, UserSaid
+from kaopu.core.messages import ToolCall
 from kaopu.testing import Call, Crash, FakeClock, ScriptedModel, crash_at
 from tests.runtime.kit import PAY, Bank, Gate, assert_paired, prompt, recorded, until
 
@@ -79,6 +83,7 @@ async def test_a_correction_voids_the_earlier_form(start):
     bank = Bank()
     _, chat = await opened(start, bank.agent([PAY, Call("pay", payee="王五", amount="500"), "Done."]))
     first, second = await chat.send("pay"), await chat.send("no, 500 to 王五")
+    assert "replaces the form" in second.text
     assert "Replaced" in (await chat.approve(first.id)).text
     await chat.approve(second.id)
     assert list(bank.paid.values()) == [("u", "王五", 500)]
@@ -177,6 +182,7 @@ async def test_an_approval_covers_only_what_was_shown(start, change):
     again = await chat.approve(form.id)
     assert isinstance(again, Confirm)
     assert again.id != form.id
+    assert "no longer covers" in again.text
     assert not bank.requests
     await chat.approve(again.id)
     assert len(bank.paid) == 1
@@ -510,3 +516,69 @@ async def test_a_store_that_is_slow_at_every_commit_still_lets_an_effect_leave(s
     runtime, chat = await opened(start, bank.agent([PAY, "Done."], confirm=False), clock=clock)
     runtime.subscribe(lambda commit, state: clock.advance(4))
     assert (await chat.send("pay")).effects[0].status is Status.SUCCESS
+
+
+async def test_a_model_that_keeps_repeating_an_effect_meets_a_form(start):
+    bank = Bank()
+    _, chat = await opened(start, bank.agent([PAY] * 50, confirm=False))
+    assert isinstance(await chat.send("pay"), Confirm)
+    assert len(bank.paid) == 2
+
+
+@pytest.mark.parametrize("nothing", [[], {}, "", False])
+async def test_an_empty_lookup_is_not_a_success(start, nothing):
+    _, chat = await opened(start, Bank("lost").agent([PAY], confirm=False, lookup=lambda key: nothing))
+    assert isinstance(await chat.send("pay"), Unsettled)
+
+
+@pytest.mark.parametrize("verdict", [False, "Too much.", ("deny",), 0.0, object()])
+async def test_a_check_that_returns_anything_but_a_pass_sends_nothing(start, verdict):
+    bank = Bank()
+    _, chat = await opened(start, bank.agent([PAY, "Paid."], confirm=False, check=lambda: verdict))
+    assert (await chat.send("pay")).text.startswith("Not carried out")
+    assert not bank.requests
+
+
+async def test_what_is_sent_is_exactly_what_was_shown(start):
+    class Line(BaseModel):
+        amount: Decimal
+        id: UUID = pydantic.Field(default_factory=uuid4)
+
+    sent = []
+
+    @effect
+    def order(lines: list[Line], url: str):
+        sent.append((lines, url))
+
+    url = "/p/sk-ii-facial-treatment-essence-230ml"
+    call = ToolCall("order", f'{{"lines": [{{"amount": 1.123456789012345678}}], "url": "{url}"}}')
+    _, chat = await opened(start, Agent("a", ScriptedModel([call, "Done."]), tools=[order]))
+    form = await chat.send("order")
+    await chat.approve(form.id)
+    assert sent == [([Line(amount="1.123456789012345678", id=form.arguments["lines"][0]["id"])], url)]
+
+
+async def test_an_argument_that_was_masked_as_a_secret_is_never_sent(start):
+    bank = Bank()
+    _, chat = await opened(
+        start, bank.agent([Call("pay", payee="sk-" + "a1" * 16, amount=1), "OK."], confirm=False)
+    )
+    await chat.send("pay")
+    assert not bank.requests
+
+
+@pytest.mark.parametrize("slip", [{"payee": "broken", "amount": 1}, {"payee": "x", "amount": "lots"}])
+async def test_a_siblings_success_does_not_hide_an_effect_that_slipped(start, slip):
+    agent = Bank().agent(
+        [[Call("pay", **slip), PAY], "Paid both."],
+        confirm=False,
+        check=lambda payee: {"payee": {"张三": "张三"}[payee]},
+    )
+    _, chat = await opened(start, agent, clock=FakeClock())
+    assert (await chat.send("pay")).text == "Not carried out: pay\nDone: pay (payee: 张三, amount: 12000)"
+
+
+async def test_confirm_may_decide_whether_a_form_is_needed(start):
+    agent = Bank().agent([Call("pay", payee="x", amount=5), PAY], confirm=lambda amount: amount > 100)
+    _, chat = await opened(start, agent)
+    assert (await chat.send("pay")).text.startswith("Done: pay (payee: x, amount: 5)\nPlease confirm: pay")

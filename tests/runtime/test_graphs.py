@@ -1,8 +1,9 @@
 import asyncio
 import itertools
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from kaopu import (
     Agent,
@@ -322,3 +323,40 @@ async def test_an_orchestrator_sends_each_request_by_intent_with_no_model_of_its
     assert "did not understand" in (await chat.send("sing an aria for us")).text
     assert (await chat.send("buy tea")).text == "Which size?"
     assert isinstance(await chat.send("small"), Confirm)
+
+
+async def test_values_pass_between_steps_and_to_a_compensation_unchanged(start):
+    fen, moved = Annotated[int, AfterValidator(lambda yuan: 100 * yuan)], []
+
+    @tool
+    def read() -> bytes:
+        return b"\xff\xfehello"
+
+    @effect
+    def refund(amount: fen):
+        moved.append(-amount)
+
+    @effect(confirm=False, compensate=refund)
+    def charge(amount: fen, proof: bytes):
+        moved.extend([proof, amount])
+
+    @workflow(steps=[read, charge])
+    async def doomed(ctx):
+        await ctx.step(charge, amount=5, proof=await ctx.step(read))
+        raise Refused("no", "Changed my mind.")
+
+    await run(start, [Call("doomed"), "Sorry."], doomed)
+    assert moved == [b"\xff\xfehello", 500, -500]
+
+
+async def test_an_inner_agent_holds_a_dialogue_through_the_orchestrator(start):
+    flights = Agent(
+        "flights", ScriptedModel(["Which city?", "Which day?", "Booked."]), description="Book a flight"
+    )
+    chat = (await start(Orchestrator("desk", [flights, shop(Bank(), [])]))).chat(user="u")
+    replies = [
+        (await chat.send(text)).text for text in ("book a flight", "Beijing", "Friday", "thanks a lot")
+    ]
+    assert replies[:3] == ["Which city?", "Which day?", "Booked."]
+    assert "did not understand" in replies[3]
+    assert "book a flight\nWhich city?\nBeijing\nWhich day?\nFriday" in prompt(flights)

@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import pytest
 
-from kaopu import Agent, Answer, NotFound, StoreError, Unsettled, tool
+from kaopu import Agent, Answer, NotFound, Question, StoreError, Unsettled, tool
 from kaopu.core.events import TurnsRemembered
 from kaopu.evidence import KnowledgeBase
 from kaopu.store import Database
@@ -179,3 +179,48 @@ async def test_erasure_says_so_when_a_reader_keeps_old_copies(start, store, tmp_
     reader.close()
     assert await runtime.erase(user="u")
     assert b"quokka" not in on_disk(tmp_path)
+
+
+async def test_a_question_about_the_conversation_needs_no_evidence(start, folder):
+    agent = Agent("a", ScriptedModel(["I am the shop's helper."]), knowledge=folder)
+    assert await ask(start, agent, "你是谁？") == Answer("I am the shop's helper.")
+
+
+async def test_a_replaced_constraint_does_not_come_back_through_memory(start):
+    agent = Agent("a", ScriptedModel(["OK."] * 9))
+    runtime = await start(agent)
+    chat = runtime.chat(user="u")
+    for number, text in enumerate(
+        ("The trip's budget is at most 20,000 yuan.", "Change the budget to 30,000 yuan."), 1
+    ):
+        await chat.send(text)
+        await recorded(chat, TurnsRemembered, number)
+    await runtime.chat(user="u").send("What is the trip's budget in yuan?")
+    assert "20,000" not in prompt(agent)
+
+
+async def test_the_answer_to_a_question_is_remembered(start):
+    asks = tool(lambda ctx: ctx.answer or Question("Any allergies?"), name="asks")
+    runtime = await start(Agent("a", ScriptedModel([Call("asks"), "Noted."]), tools=[asks]))
+    await (chat := runtime.chat(user="u")).send("Book a table")
+    await chat.send("I'm allergic to peanuts")
+    await until(runtime.memory("u").profile)
+
+
+async def test_an_erase_hook_that_fails_is_retried_without_deleting_what_came_later(start):
+    class Deps:
+        def erase(self, user, pseudonym):
+            calls.append(user)
+            assert len(calls) > 2
+
+    calls = []
+    runtime = await start(Agent("a"), deps=Deps())
+    with pytest.raises(AssertionError):
+        await runtime.erase(user="u")
+    await (chat := runtime.chat(user="u")).send("I am back")
+
+    async def done():
+        return len(calls) > 2
+
+    await until(done)
+    assert await chat.journal()

@@ -133,7 +133,7 @@ async def test_a_bad_plan_is_a_correctable_error(start, stages, told):
     script = [
         [Call("set_plan", stages=stages), Call("search", query="x")],
         Call("set_plan", stages=STAGES),
-        "Planned.",
+        "Shall I go on?",
     ]
     agent, chat, _ = await run(start, script, plan=Plan())
     assert told in prompt(agent, 1)
@@ -151,7 +151,7 @@ async def test_failures_allow_a_replan_that_keeps_finished_work_and_is_capped(st
     stages = [STAGES[0], {"name": "more", "goal": "More", "tools": ["search"]}]
     script = [Call("set_plan", stages=stages), [Call("search", query="x"), DONE]]
     script += [step for n in range(3) for step in (fail(n), replan("failures", f"way {n}"))]
-    agent, chat, _ = await run(start, [*script, "I am stuck."], plan=Plan())
+    agent, chat, _ = await run(start, [*script, "What now?"], plan=Plan())
     assert await causes(chat) == ["proposed", "failures", "failures"]
     assert "which is the limit" in prompt(agent)
     task = (await chat.state()).task
@@ -172,7 +172,7 @@ async def test_a_declared_premise_is_tested_by_code_and_declared_stages_cannot_b
         Call("search", query="nothing"),
         replan("premise", tools=["pay"]),
         replan("premise"),
-        "OK.",
+        "Like this?",
     ]
     agent, chat, _ = await run(start, script, bank.effect(), plan=Plan([find, Stage("pay", "Pay", ["pay"])]))
     assert "its premise still holds" in prompt(agent)
@@ -181,7 +181,7 @@ async def test_a_declared_premise_is_tested_by_code_and_declared_stages_cannot_b
 
 
 async def test_a_plan_lasts_across_turns_and_the_user_can_change_its_goal(start):
-    script = [Call("set_plan", stages=STAGES), "Which topic?", replan("goal"), "Changed."]
+    script = [Call("set_plan", stages=STAGES), "Which topic?", replan("goal"), "Like this?"]
     agent, chat, _ = await run(start, script, plan=Plan())
     await chat.send("something else entirely")
     assert "Stage: find" in prompt(agent, 2)
@@ -196,3 +196,43 @@ async def test_the_model_is_shown_failures_calls_open_forms_and_the_budget(start
     state = agent.models[0].requests[-1].messages[-1].content
     for fact in ("199 steps", "Waiting for the user", "The index is offline.", "search x1"):
         assert fact in state
+
+
+@pytest.mark.parametrize("reworded", [False, True])
+async def test_noise_in_a_result_or_a_reworded_query_is_nothing_new(start, reworded):
+    clock = itertools.count()
+    find = tool(lambda query: {"hits": [], "took_ms": next(clock)}, name="find")
+    endings = ("".join(letters) for letters in itertools.product("abcdef", repeat=3))
+    script = [Call("find", query=f"cheap flights to Oslo {ending if reworded else ''}") for ending in endings]
+    agent, _, failed = await run(start, script, find)
+    assert failed.reason == "circling"
+    assert len(agent.models[0].requests) <= 12
+
+
+async def test_working_through_a_list_with_equal_results_is_progress(start):
+    find = tool(lambda query: [], name="find")
+    names = ["".join(letters) for letters in itertools.product("abcde", repeat=2)]
+    script = [
+        *(Call("find", query=f"invoice number {n}") for n in range(25)),
+        *(Call("find", query=name) for name in names),
+    ]
+    assert (await run(start, [*script, "None."], find))[2].text == "None."
+
+
+async def test_an_early_answer_is_sent_back_and_a_timely_one_finishes_the_plan(start):
+    plan = Plan([Stage("find", "Find", needs=[search]), Stage("write", "Write")])
+    script = ["Made up.", [Call("search", query="x"), DONE], "Review.", "Guess.", "I cannot search today."]
+    _, chat, answer = await run(start, script, plan=plan)
+    assert answer == Answer("Review.")
+    stuck = await chat.send("another review")
+    assert (stuck.text, stuck.pending) == (
+        "I cannot search today.\nStill to do: find, write.",
+        ("find", "write"),
+    )
+
+
+def test_an_exit_check_that_could_never_be_awaited_is_refused():
+    async def never(task): ...
+
+    with pytest.raises(ConfigError, match="async"):
+        Stage("a", "A", exit=never)

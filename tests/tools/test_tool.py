@@ -70,6 +70,11 @@ def keyless(payee: str): ...
 def starred(*things): ...
 def opaque(connection: socket.socket): ...
 async def later(db): ...
+def lazy():
+    yield
+
+
+def method(self, payee: str): ...
 
 
 @pytest.mark.parametrize(
@@ -78,6 +83,8 @@ async def later(db): ...
         (lambda: tool(starred), "named parameters only"),
         (lambda: tool(opaque), "ctx.deps"),
         (lambda: tool(lambda: 1), "name="),
+        (lambda: effect(lazy), "generator"),
+        (lambda: tool(method), "bound method"),
         (lambda: tool(pay, timout=3), "no option 'timout'"),
         (lambda: tool(3), "Give options by name"),
         (lambda: effect(keyless, dedupes_for=timedelta(hours=1)), "must take `key`"),
@@ -107,7 +114,8 @@ def status(code, **headers):
         (httpx2.ConnectError("refused"), "down"),
         (PermissionError(), "permission"),
         (status(403), "permission"),
-        (status(404), "bad_arguments"),
+        (status(404), "no_evidence"),
+        (status(422), "bad_arguments"),
         (status(500), "down"),
         (KeyError("x"), "error"),
     ],

@@ -79,7 +79,7 @@ def _take(live: list[Pin], statement: Statement, turn: int, corrects: bool) -> l
         return live
     new = gist(text)
     kind: PinKind = "remark" if label == "change" else label
-    if new.this_once:
+    if new.this_once or find("this_reply", fold(text)):
         return live if label == "change" and not new.values else [*live, new_pin("remark", text, turn)]
     if new.releases and find("all_rules", fold(text)):
         return [pin for pin in live if pin.kind == "condition"]

@@ -58,6 +58,7 @@ class Answer(_Outcome):
 
     output: Any = None
     withheld: str = ""
+    pending: tuple[str, ...] = ()  # the stages of a plan that are still to do
     kind: Literal["answer"] = field(default="answer", repr=False)
 
 

@@ -12,6 +12,7 @@ Language = Literal["en", "zh"]
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _GRAMMAR = re.compile("[的了吗嗎呢给給把是我你请請少么麼怎在要不到转轉查帮幫有用为為]")
+_ASKS = re.compile(r"[?？][^.。!！]*$")
 _WORD = re.compile(r"[A-Za-z]{2,}")
 
 
@@ -23,6 +24,11 @@ def language_of(text: str, default: Language = "en") -> Language:
     if han > 3 * words or (2 * han >= words and _GRAMMAR.search(sample)):
         return "zh"
     return "en" if words > 1 or han else default
+
+
+def is_question(text: str) -> bool:
+    """Whether a reply ends by asking something, in prose or in the last string of its JSON."""
+    return bool(_ASKS.search(text[-200:]))
 
 
 class Phrases:

@@ -11,7 +11,7 @@ MASK = "[secret]"
 _SHAPES = [
     re.compile(pattern)
     for pattern in (
-        r"sk-(?<![A-Za-z0-9]sk-)(?=[\w-]{0,200}\d)[A-Za-z0-9_-]{20,}",
+        r"sk-(?<![A-Za-z0-9]sk-)(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Za-z0-9]{20})[A-Za-z0-9_-]{20,}",
         r"AKIA[A-Z0-9]{16}",
         r"gh[pousr]_[A-Za-z0-9]{30,}",
         r"xox[abps]-[A-Za-z0-9-]{20,}",

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from kaopu.core.circling import Novelty
 from kaopu.core.events import (
     EffectChecked,
     EffectReported,
@@ -70,6 +71,8 @@ class Effect:
     forms: int = 0
     shown: str = ""  # the terms on the latest form
     approval: Approval | None = None
+    lapsed: bool = False  # the latest form follows an approval that no longer held
+    replaces: tuple[str, ...] = ()  # the labels of earlier forms that this one voided
     cleared: str = ""  # the terms that an operator allowed
     refusal: tuple[str, str] | None = None
 
@@ -117,6 +120,8 @@ class Call:
     frame: Frame = field(repr=False)
     batch: int = 0
     needs: tuple[Call, ...] = field(default=(), repr=False)
+    blockers: int = 0  # how many of those have not finished
+    dependants: list[Call] = field(default_factory=list, repr=False)
     undoes: Effect | None = None
     starts: int = 0
     question: Question | None = None
@@ -146,6 +151,7 @@ class Frame:
     dropped: tuple[str, ...] = ()  # constraints that its latest prompt had no room for
     routed: bool = False
     batches: list[list[Call]] = field(default_factory=list)
+    ready: list[Call] = field(default_factory=list, repr=False)  # unfinished, with all of their inputs
     undos: list[Call] = field(default_factory=list)
     noted: int = 0  # how many of the last batch's results the task has heard of
     owed: bool = False  # the last batch's results are not in the history yet
@@ -156,8 +162,7 @@ class Frame:
     failure: tuple[str, str] | None = None
     corrections: int = 0
     problem: str = ""  # with the latest reply's text
-    seen: set[int] = field(default_factory=set, repr=False)
-    stale: int = 0
+    novelty: Novelty = field(default_factory=Novelty, repr=False)
     warned: bool = False
     scratch: dict[object, Any] = field(
         default_factory=dict, repr=False
@@ -190,6 +195,7 @@ class Turn:
     rejected: set[str] = field(default_factory=set)
     stop: str = ""
     stop_detail: str = ""
+    corrects: tuple[int, ...] = ()
     attended: bool = True  # a person's own input brought it to the floor
     overtaken: bool = False
     steps: int = 0
@@ -212,9 +218,10 @@ class Exchange(NamedTuple):
     number: int
     at: float
     user: str
-    reply: str
-    tools: tuple[tuple[str, str], ...]
-    conclusion: str
+    reply: str = ""
+    tools: tuple[tuple[str, str], ...] = ()
+    conclusion: str = ""
+    corrects: tuple[int, ...] = ()  # earlier turns, a constraint of which this one lifted or replaced
 
 
 @dataclass(eq=False, slots=True)
@@ -232,6 +239,7 @@ class ChatState:
     speaker: Turn | None = field(default=None, repr=False)  # the last to write to the history
     notes: list[Message] = field(default_factory=list, repr=False)  # held while a batch is open
     question: str = ""
+    rested_at: float = 0
     frames: dict[str, Frame] = field(default_factory=dict, repr=False)
     calls: dict[str, Call] = field(default_factory=dict, repr=False)
     by_key: dict[str, Effect] = field(default_factory=dict, repr=False)
@@ -250,6 +258,7 @@ class ChatState:
     )  # each turn's index in the history
     task: Task = field(default_factory=Task, repr=False)
     cards: dict[str, int] = field(default_factory=dict, repr=False)  # where each skill was last shown
+    threads: dict[str, tuple[Message, ...]] = field(default_factory=dict, repr=False)  # by inner agent
     in_play: tuple[str, ...] = ()
     unremembered: list[Exchange] = field(default_factory=list, repr=False)
 

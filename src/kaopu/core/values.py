@@ -19,6 +19,7 @@ MAX_MESSAGE_BYTES = 1_000_000
 MAX_DEPTH = 64
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,40})(?:\.[0-9]{1,40})?(?:e[+-]?[0-9]{1,3})?")
+_LONG = re.compile(r"[0-9.]{17}")
 _EXACT = Context(prec=100)
 
 
@@ -27,8 +28,11 @@ def dumps(value: Any) -> str:
     return to_json(value, inf_nan_mode="strings", bytes_mode="base64", by_alias=True, fallback=str).decode()
 
 
-def loads(text: str) -> Any:
-    """Parse JSON, raising `InputError` for what is malformed or nested past the limit."""
+def loads(text: str, *, exact: bool = False) -> Any:
+    """Parse JSON, raising `InputError` for what is malformed or nested past the limit.
+
+    If `exact`, a number with more digits than a float holds is given as text, so that a Decimal gets them all.
+    """
     try:
         value = from_json(text, allow_inf_nan=False)
     except ValueError as error:
@@ -36,7 +40,7 @@ def loads(text: str) -> Any:
             raise InputError(f"not valid JSON: {error}") from None
     else:
         if text.count("[") + text.count("{") <= MAX_DEPTH or not _too_deep(value):
-            return value
+            return json.loads(text, parse_float=_exactly) if exact and _LONG.search(text) else value
     raise InputError(f"JSON is nested more than {MAX_DEPTH} levels deep")
 
 
@@ -91,6 +95,10 @@ def gist(arguments: str) -> str:
         return str(loosened(loads(arguments)))
     except InputError:
         return arguments
+
+
+def _exactly(number: str) -> float | str:
+    return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
 
 
 def _redacted(value: Any) -> Any:

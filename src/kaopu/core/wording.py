@@ -9,7 +9,7 @@ from typing import Any
 from kaopu.core.errors import Kind
 from kaopu.core.events import TurnEnded, TurnPaused
 from kaopu.core.outcomes import Answer, Failed, Status, Unsettled
-from kaopu.core.phrases import Language, Phrases
+from kaopu.core.phrases import Language, Phrases, is_question
 from kaopu.core.state import Call, Effect, Frame, Turn
 from kaopu.core.values import as_text, dumps
 
@@ -35,6 +35,7 @@ def conclude(turn: Turn, earlier: Call | None = None) -> TurnPaused | TurnEnded:
     """
     lines = [line for effect in turn.effects if (line := _receipt(effect, turn))]
     if wait := next(turn.waits(), None):
+        lines += [line for effect in turn.effects if effect.form is wait for line in _notices(effect, turn)]
         return TurnPaused(turn.number, replace(wait, text=_join(*lines, wait.text)))
     if any(turn.frame.open_calls()):
         return TurnPaused(turn.number, Unsettled(_join(*lines)))
@@ -43,9 +44,13 @@ def conclude(turn: Turn, earlier: Call | None = None) -> TurnPaused | TurnEnded:
         text = say(_FAILURES.get(reason, "failed"), turn.language, reason=reason)
         return TurnEnded(turn.number, Failed(_join(*lines, text), reason=reason, detail=detail))
     words = closing_words(turn.frame)
-    caveats = [*(turn.frame.reply.caveats if turn.frame.reply else ()), _dropped(turn)]
+    caveats = [
+        *(turn.frame.reply.caveats if turn.frame.reply else ()),
+        _unfinished(turn, words),
+        _dropped(turn),
+    ]
     caveats += [earlier.question.text] if earlier and earlier.question and not turn.effects else []
-    if turn.steps and any(_went_wrong(effect) for effect in turn.effects):
+    if turn.steps and any(_went_wrong(effect, words) for effect in turn.effects):
         return TurnEnded(turn.number, Answer(_join(*lines, *caveats), withheld=words))
     return TurnEnded(turn.number, Answer(_join(*lines, words, *caveats) or say("finished", turn.language)))
 
@@ -99,9 +104,7 @@ def _receipt(effect: Effect, turn: Turn) -> str:
     if effect.status is not Status.FAILED:
         return say("unsettled", language, action=named) if effect.attention else ""
     if call.fault in _SLIPS:
-        later = turn.effects[turn.effects.index(effect) + 1 :]
-        corrected = any(other.call.name == call.name for other in later)
-        return "" if corrected else say("not_done", language, action=named)
+        return "" if _corrected(effect) else say("not_done", language, action=named)
     if call.fault in ("rejected", "superseded"):
         first = next(other for other in turn.effects if other.gist == effect.gist and other.call.fault)
         return say(call.fault, language, action=named) if first is effect else ""
@@ -118,9 +121,35 @@ def _dropped(turn: Turn) -> str:
     return say("dropped", turn.language, count=len(dropped), listed=listed) if dropped else ""
 
 
-def _went_wrong(effect: Effect) -> bool:
-    return effect.undo is not None or (
-        effect.status is Status.FAILED and effect.call.fault != Kind.BAD_ARGUMENTS
+def _corrected(effect: Effect) -> bool:
+    """Whether a later reply tried again each call of this effect that had slipped."""
+    call = effect.call
+    same = [other.call for other in call.frame.turn.effects if other.call.name == call.name]
+    slips = sum(
+        other.frame is call.frame and other.batch == call.batch and other.fault in _SLIPS for other in same
+    )
+    return sum(other.frame is call.frame and other.batch > call.batch for other in same) >= slips
+
+
+def _went_wrong(effect: Effect, words: str) -> bool:
+    if (
+        effect.call.fault == Kind.BAD_ARGUMENTS
+    ):  # the model may have put it right, or be asking for what it lacked
+        return not (_corrected(effect) or is_question(words))
+    return effect.undo is not None or effect.status is Status.FAILED
+
+
+def _notices(effect: Effect, turn: Turn) -> list[str]:
+    lines = [say("replaces", turn.language, action=label) for label in effect.replaces if effect.form]
+    return [*lines, say("lapsed", turn.language)] if effect.form and effect.lapsed else lines
+
+
+def _unfinished(turn: Turn, words: str) -> str:
+    pending = ", ".join(stage.name for stage in turn.frame.task.pending)
+    return (
+        say("unfinished", turn.language, stages=pending)
+        if pending and turn.steps and not is_question(words)
+        else ""
     )
 
 

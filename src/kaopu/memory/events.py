@@ -30,7 +30,7 @@ table = Table(
 )
 
 # Forgetting is the one thing that changes stored events: it turns them into "blank" ones.
-EventType = Literal["episode", "stated", "confirmed", "rolled_back", "forgotten", "blank"]
+EventType = Literal["episode", "stated", "confirmed", "rolled_back", "corrected", "forgotten", "blank"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from .ranking import Ranking
 from .user import UserMemory
 from .view import View
 
-MAX_ROWS = 200_000  # in all loaded views together
+MAX_ROWS = 50_000  # in all loaded views together
 _SLICE = 100  # events folded before the event loop gets a turn
 
 
@@ -45,6 +45,7 @@ class Memories:
         self.clock = clock or SystemClock()
         self.embedder = None if embedder is None else load_embedder(embedder, clock=clock)
         self._max_users = max_users
+        self._grown = 0  # events folded since the views were last weighed
         self._loaded: OrderedDict[str, _Entry] = OrderedDict()
 
     def of(self, user: str) -> UserMemory:
@@ -74,7 +75,8 @@ class Memories:
                 entry.view.apply(event)
                 if count % _SLICE == 0:
                     await asyncio.sleep(0)
-            if len(new) > _SLICE:
+            self._grown += len(new)
+            if self._grown > _SLICE:
                 self._shed()
             return entry.view
 
@@ -96,6 +98,7 @@ class Memories:
         return View(Ranking(self.embedder, StoreCache(self.database), user))
 
     def _shed(self) -> None:
+        self._grown = 0
         rows = sum(len(entry.view.ranking.index) for entry in self._loaded.values())
         while rows > MAX_ROWS and len(self._loaded) > 1:
             rows -= len(self._loaded.popitem(last=False)[1].view.ranking.index)

@@ -24,6 +24,7 @@ class Turn:
     """What was said in one turn of a chat.
 
     `tools` has each tool's name and its conclusion. `conclusion` is the result of a task that this turn finished.
+    `corrects` are earlier turns that are no longer to be recalled, since this one changed what they asked for.
     """
 
     chat: str
@@ -33,6 +34,7 @@ class Turn:
     reply: str = ""
     tools: Sequence[tuple[str, str]] = ()
     conclusion: str = ""
+    corrects: Sequence[int] = ()
 
 
 def origin(chat: str, number: int, part: str = "") -> str:
@@ -82,6 +84,10 @@ class Reading:
         made = self._episodes(user, "user", "user") or [Event("blank", self.turn.at, {})]
         made[0] = replace(made[0], origin=self.origin)
         made += map(self.stated, statements)
+        made += (
+            Event("corrected", self.turn.at, {"chat": self.turn.chat, "corrects": n})
+            for n in self.turn.corrects
+        )
         for name, text in self._tools:
             made += self._episodes(text, "tool", name)
         if reply := self._episodes(self._reply, "assistant", "assistant"):

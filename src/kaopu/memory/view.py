@@ -42,6 +42,7 @@ class View:
         self.position = 0
         self.unembedded = False
         self._said: defaultdict[Place, list[tuple[str, Version]]] = defaultdict(list)
+        self._corrected: set[Place] = set()  # turns that stated a constraint which the user has changed
         self._standing: dict[str, Slot] = {}
         self._changed: dict[str, Slot] = {}
 
@@ -51,6 +52,8 @@ class View:
             item = episode(event)
             self.episodes[item.id] = item
             self.ranking.add(item)
+        elif event.type == "corrected":
+            self._corrected.add((event.data["chat"], event.data["corrects"]))
         elif slot := self.profile.apply(event):
             if current := slot.latest("current"):
                 self.ranking.add(current.item)
@@ -77,6 +80,8 @@ class View:
             item = current and as_of(current.item, now)
             return item if item and item.status == "current" else None
         item = self.episodes[id]
+        if (item.chat, item.turn) in self._corrected:
+            return None
         text = item.text
         if item.source == "assistant":
             for sentence in self._stale_echoes(item, now):

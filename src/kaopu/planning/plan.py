@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from kaopu.core.errors import ConfigError, InputError
 from kaopu.core.task import HOUSEKEEPING, StagePlan, Task
+from kaopu.tools.function import objection
 
 MAX_STAGES = 50
 Cause = Literal["premise", "failures", "goal"]
@@ -29,6 +31,12 @@ class Stage:
     exit: Callable[[Task], bool | str | None] | None = None
     premise: str = ""
     holds: Callable[[Task], bool] | None = None
+
+    def __post_init__(self) -> None:
+        if any(map(inspect.iscoroutinefunction, (self.exit, self.holds))):
+            raise ConfigError(
+                f"The checks of the stage {self.name!r} look only at the task, and cannot be async."
+            )
 
     @property
     def data(self) -> StagePlan:
@@ -69,9 +77,7 @@ class Plan:
             return f"The stage {task.stage.name!r} still needs a result from: {', '.join(missing)}."
         declared = self.declared.get(task.stage.name)
         verdict = declared.exit(task) if declared and declared.exit else True
-        if verdict is None or (verdict and not isinstance(verdict, str)):
-            return ""
-        return verdict or f"The exit check of the stage {task.stage.name!r} is not met."
+        return objection(verdict, f"The exit check of the stage {task.stage.name!r} is not met.")
 
     def revise(
         self,

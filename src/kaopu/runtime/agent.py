@@ -43,6 +43,7 @@ class Agent:
         model: One model, or several in fallback order. With none, the agent runs on its routes.
         description: What it is for, when it is another agent's tool.
         tools: Tools, effects, workflows and agents that every prompt lists.
+        commands: Tools and workflows for routes and `chat.send(Call(...))`. A model can neither see nor call them.
         skills: Skills, tools, a folder or a `SkillIndex`, of which a request is shown only the right few.
         routes: Functions of `text` that return a `Call`, a list of them, an `Answer`, or None to pass.
         unmatched: Words the reply when no route matches and there is no model.
@@ -70,6 +71,7 @@ class Agent:
         instructions: str = "",
         description: str = "",
         tools: Iterable[BaseTool[Any] | Agent] = (),
+        commands: Iterable[BaseTool[Any]] = (),
         skills: SkillSource | None = None,
         routes: Iterable[Hook] = (),
         unmatched: Callable[..., str] | None = None,
@@ -112,6 +114,8 @@ class Agent:
             self.skills = skillset.SkillSet(skills, as_tool)
         own = toolbox(tools)
         self.tools = dict(toolbox([*own.values(), *(self.skills.tools.values() if self.skills else ())]))
+        self.commands = toolbox(commands)
+        self.tools = dict(toolbox([*self.tools.values(), *self.commands.values()]))
         self.listed = (*own.values(), *builtins.listed(skills=bool(self.skills), plans=bool(plan)))
         if plan and plan.stages:
             try:

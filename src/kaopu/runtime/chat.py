@@ -6,16 +6,17 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from kaopu.core import events as ev
 from kaopu.core.errors import InputError, NotFound
 from kaopu.core.fold import fold
-from kaopu.core.messages import Image
+from kaopu.core.messages import Image, ToolCall
 from kaopu.core.outcomes import Answer, Confirm, Outcome, Question
 from kaopu.core.state import ChatState, Effect
 from kaopu.core.stream import Progress
-from kaopu.core.values import MAX_MESSAGE_BYTES, check_name, clean, digest, dumps, plain
+from kaopu.core.values import MAX_MESSAGE_BYTES, check_name, clean, digest, dumps, loads, plain
+from kaopu.runtime import direct
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.drivers import Drivers
 from kaopu.runtime.replay import Step, replay
@@ -39,8 +40,16 @@ class Chat:
         self.id, self.user = address.chat, address.owner
         self.agent = address.agent
 
-    async def send(self, text: str, *, id: str | None = None, images: Iterable[Image | str] = ()) -> Outcome:
-        """Say something, and wait for the outcome. The same `id` again gives that run's latest outcome."""
+    async def send(
+        self, text: str | ToolCall, *, id: str | None = None, images: Iterable[Image | str] = ()
+    ) -> Outcome:
+        """Say something, and wait for the outcome. The same `id` again gives that run's latest outcome.
+
+        A `Call` in place of the text runs that tool, workflow or command, with no route or model in between.
+        Its result is the answer's `output`, as JSON.
+        """
+        if isinstance(text, ToolCall):
+            return cast("Outcome", await self._drivers.offer(self._address, self._call(text, id)))
         return await self._outcome(_message(text, id, images))
 
     async def stream(
@@ -88,14 +97,15 @@ class Chat:
 
     async def submit(
         self,
-        text: str,
+        text: str | ToolCall,
         *,
         id: str | None = None,
         images: Iterable[Image | str] = (),
         hear: Listener | None = None,
     ) -> Ticket:
         """As `send`, but returns as soon as the message is durable. `hear` gets what `stream` would yield."""
-        return await hand_in(self._drivers.driver(self._address), _message(text, id, images), hear)
+        message = self._call(text, id) if isinstance(text, ToolCall) else _message(text, id, images)
+        return await hand_in(self._drivers.driver(self._address), message, hear)
 
     async def submit_form(self, form: str, answer: FormAnswer, *, hear: Listener | None = None) -> Ticket:
         """As `submit`, for "approve", "reject", or the changes to `amend` the form with."""
@@ -134,6 +144,12 @@ class Chat:
     async def verify(self) -> Difference | None:
         """The first point at which today's agent would not do what was recorded, if there is one."""
         return await verify(await self.journal(), self._drivers.new_session(self._address))
+
+    def _call(self, call: ToolCall, message_id: str | None) -> ev.UserSaid:
+        if not (tool := self._agent.tools.get(call.name)):
+            raise NotFound(f"The agent {self.agent} has no tool or command {call.name[:100]!r}.")
+        tool.parameters.validate(loads(call.arguments))
+        return direct.marked(_message(direct.text_of(call), message_id, ()))
 
     async def _effect(self, form: str) -> Effect:
         if not isinstance(form, str):

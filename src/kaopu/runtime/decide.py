@@ -14,7 +14,7 @@ from kaopu.core.errors import Kind
 from kaopu.core.outcomes import Status
 from kaopu.core.state import Call, ChatState, Effect, Frame, Turn
 from kaopu.core.wording import closing_words, conclude, failure_of
-from kaopu.runtime import effect_rules
+from kaopu.runtime import direct, effect_rules
 from kaopu.runtime.agent import Agent, AgentTool
 from kaopu.runtime.steps import Action, Chore, Do, Step, View
 from kaopu.tools import EffectTool, Tool, Workflow
@@ -32,7 +32,9 @@ def decide(view: View) -> list[Step]:
     if turn := state.active:
         steps = list(_wind_down(turn) if turn.stop else _advance(view, turn))
         busy = not turn.stop and any(action.turn == turn.number for action in view.running.values())
-        return (steps or _chores(view)) if steps or busy else [conclude(turn, state.asker(turn.question))]
+        if steps or busy:
+            return steps or _chores(view)
+        return [direct.with_result(turn, conclude(turn, state.asker(turn.question)))]
     return [ev.TurnStarted(state.queue[0].number)] if state.queue else _chores(view)
 
 
@@ -62,7 +64,7 @@ def _frame(view: View, frame: Frame) -> Iterator[Step]:
     """Finish the open calls, undo a failed group, and then ask for the next calls or close the frame."""
     if frame.id in view.running:
         return
-    if calls := [call for call in (*frame.calls, *frame.undos) if not call.done]:
+    if calls := frame.ready or [call for call in frame.undos if not call.done]:
         in_line = False  # effects are checked and sent in the order they were proposed
         for call in calls:
             if not (in_line and call.effect and call.effect.unsent):
@@ -91,7 +93,7 @@ def _wants_model(agent: Agent | None, frame: Frame) -> bool:
 def _ask(view: View, frame: Frame) -> Iterator[Step]:
     turn, agent = frame.turn, view.agent.at(frame)
     assert agent
-    circling = frame.stale >= STALE_ROUNDS and not all(_polls(view, call) for call in frame.calls)
+    circling = frame.novelty.stale >= STALE_ROUNDS and not all(_polls(view, call) for call in frame.calls)
     if limit := view.agent.limits.reached(turn):
         yield ev.TurnStopped(turn.number, *limit)
     elif frame.starts >= MAX_STARTS:
@@ -118,7 +120,7 @@ def _call(view: View, call: Call) -> Iterator[Step]:
         yield from _frame(view, call.child)
     elif call.effect:
         yield from effect_rules.prepare(view, call.effect)
-    elif call.id in view.running or call.question or not all(need.done for need in call.needs):
+    elif call.id in view.running or call.question:
         return
     elif failed := next((need for need in call.needs if need.fault), None):
         yield ev.CallFailed(call.id, "skipped", f"Not run, because it needs the result of {failed.name}.")
@@ -194,6 +196,8 @@ def _chores(view: View) -> list[Step]:
 
 def _objection(view: View, call: Call) -> str:
     agent = view.agent.at(call.frame)
+    if agent and call.name in agent.commands and not call.frame.routed:
+        return f"There is no tool named {call.name!r}."
     if not agent or not agent.plan or call.frame.routed or call.undoes:
         return ""
     return agent.plan.objection(call.frame.task, call.name)

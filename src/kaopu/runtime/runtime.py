@@ -233,13 +233,19 @@ class Runtime:
         return await self.cases()
 
     async def _erase(self, user: str, pseudonym: str) -> bool:
-        if not await self.database.write(partial(erasure.erase, user=user, pseudonym=pseudonym)):
+        deleted = await self.database.write(partial(erasure.erase, user=user, pseudonym=pseudonym))
+        if deleted == "not yet":
             return await self.database.read(partial(erasure.is_done, pseudonym=pseudonym))
-        await self._drivers.abort(NotFound("This chat has been erased."), owner=user)
-        self._library.memories.evict(user)
+        if deleted == "now":
+            await self._drivers.abort(NotFound("This chat has been erased."), owner=user)
+            self._library.memories.evict(user)
         for deps in {id(deps): deps for deps in (self.deps, *self.agent_deps.values())}.values():
-            if (hook := getattr(deps, "erase", None)) and inspect.isawaitable(told := hook(user, pseudonym)):
-                await told
+            hook = getattr(deps, "erase", None)
+            if callable(hook) and "pseudonym" in inspect.signature(hook).parameters:
+                told = hook(user, pseudonym)
+                if inspect.isawaitable(told):
+                    await told
+        await self.database.scrub()  # the request stays open, and is tried again, until this has worked
         await self.database.write(partial(erasure.finish, pseudonym=pseudonym, now=self.clock.now()))
         await self.database.scrub()
         return True

@@ -77,7 +77,11 @@ async def _compare(session: Session, event: ev.Event) -> list[_Found]:
         case ev.EffectChecked() if call and isinstance(tool := session.agent.tool_for(call), EffectTool):
             return [
                 (f"the version of {call.name}", event.version, tool.version),
-                (f"whether {call.name} is confirmed", event.confirm, tool.confirms and not call.undoes),
+                (
+                    f"whether {call.name} is confirmed",
+                    event.confirm,
+                    event.confirm if tool.form else tool.confirms and not call.undoes,
+                ),
                 (f"the arguments of {call.name}", "valid", _validity(session, call, event.arguments)),
             ]
     return []

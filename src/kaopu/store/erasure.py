@@ -7,6 +7,7 @@ erased even by a process that never imported its feature.
 from __future__ import annotations
 
 import secrets
+from typing import Literal
 
 from sqlalchemy import Connection, column, delete, insert, inspect, select, table, update
 
@@ -25,7 +26,8 @@ def request(connection: Connection, user: str, now: float) -> str:
     pseudonym = connection.scalar(select(erasures.c.pseudonym).where(erasures.c.waiting == user))
     if not pseudonym:
         pseudonym = f"erased-{secrets.token_hex(8)}"
-        connection.execute(insert(erasures).values(pseudonym=pseudonym, waiting=user, at=now))
+        connection.execute(insert(erasures).values(pseudonym=pseudonym, waiting=user, deleted=False, at=now))
+    _mark(connection, str(pseudonym), deleted=False)
     return str(pseudonym)
 
 
@@ -38,10 +40,13 @@ def is_done(connection: Connection, pseudonym: str) -> bool:
     return connection.scalar(select(erasures.c.waiting).where(erasures.c.pseudonym == pseudonym)) is None
 
 
-def erase(connection: Connection, user: str, pseudonym: str) -> bool:
-    """False, with nothing deleted, while one of the user's effects is unsettled."""
+def erase(connection: Connection, user: str, pseudonym: str) -> Literal["now", "before", "not yet"]:
+    """When the rows were deleted. Nothing is while one of the user's effects is unsettled."""
     if user not in ready(connection):
-        return False
+        return "not yet"
+    if connection.scalar(select(erasures.c.deleted).where(erasures.c.pseudonym == pseudonym)):
+        return "before"  # what the user has written since is not ours to delete
+    _mark(connection, pseudonym, deleted=True)
     owned = select(streams.c.id).where(streams.c.owner == user)
     for rows in (events, blobs):
         connection.execute(delete(rows).where(rows.c.stream.in_(owned)))
@@ -53,8 +58,12 @@ def erase(connection: Connection, user: str, pseudonym: str) -> bool:
             found = table(name, column("owner"))
             statement = update(found).values(owner=pseudonym) if name in kept else delete(found)
             connection.execute(statement.where(found.c.owner == user))
-    return True
+    return "now"
 
 
 def finish(connection: Connection, pseudonym: str, now: float) -> None:
-    connection.execute(update(erasures).where(erasures.c.pseudonym == pseudonym).values(waiting=None, at=now))
+    _mark(connection, pseudonym, waiting=None, at=now)
+
+
+def _mark(connection: Connection, pseudonym: str, **values: object) -> None:
+    connection.execute(update(erasures).where(erasures.c.pseudonym == pseudonym).values(values))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
 
 metadata = MetaData()
 
@@ -79,6 +79,7 @@ erasures = Table(
     metadata,
     Column("pseudonym", Text, primary_key=True),
     Column("waiting", Text, unique=True),  # the user, until it is done; then the row is a bare tombstone
+    Column("deleted", Boolean, nullable=False),  # only the app's hook and the scrub are left
     Column("at", Double, nullable=False),
 )
 

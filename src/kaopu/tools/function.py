@@ -20,6 +20,7 @@ _STATUSES = {
     401: Kind.PERMISSION,
     402: Kind.BILLING,
     403: Kind.PERMISSION,
+    404: Kind.NO_EVIDENCE,
     408: Kind.TIMEOUT,
     429: Kind.RATE_LIMIT,
     503: Kind.OVERLOAD,
@@ -55,6 +56,8 @@ class Function:
     def __init__(
         self, fn: Callable[..., Any], offered: Collection[str], role: str, subject: str = ""
     ) -> None:
+        if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
+            raise ConfigError(f"{role} is a generator, so calling it would do nothing. Return a value.")
         self._fn = fn
         self.is_async = inspect.iscoroutinefunction(fn)
         self._context = ""
@@ -103,6 +106,13 @@ class Function:
             return self.plain(ctx, values)
         except StopIteration as error:  # a future cannot carry it, and would never finish
             raise RuntimeError("StopIteration") from error
+
+
+def objection(verdict: object, otherwise: str) -> str:
+    """What a check's return value has against it, or "". Text is a reason, and anything false but None a no."""
+    if isinstance(verdict, str):
+        return verdict
+    return "" if verdict is None or verdict else otherwise
 
 
 def fault_from(error: BaseException) -> Fault:

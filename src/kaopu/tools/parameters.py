@@ -16,6 +16,8 @@ from kaopu.core.errors import ConfigError, InputError
 from kaopu.core.values import clean, dumps
 from kaopu.tools.function import is_context
 
+BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")  # as `dumps` writes them
+
 
 class Parameters(Protocol):
     @property
@@ -45,6 +47,8 @@ class Signature:
         for name, parameter in inspect.signature(fn).parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise ConfigError(f"A tool takes named parameters only, and {fn!r} has {parameter}.")
+            if name == "self":
+                raise ConfigError(f"Make the tool from a bound method: tool(instance.{fn.__name__}).")
             if name in hidden or is_context(parameter):
                 continue
             # Under an alias, a parameter may have a name that a pydantic model keeps for itself.
@@ -56,7 +60,7 @@ class Signature:
             )
             self._names.append(name)
         try:
-            config = ConfigDict(extra="forbid", allow_inf_nan=False)
+            config = BASE64 | ConfigDict(extra="forbid", allow_inf_nan=False)
             self._model = create_model("Arguments", __config__=config, **fields)
             self.schema = self._model.model_json_schema(schema_generator=Untitled)
         except PydanticUserError as error:

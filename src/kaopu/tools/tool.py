@@ -14,7 +14,7 @@ from kaopu.core.errors import ConfigError
 from kaopu.core.messages import ToolCall, ToolSpec
 from kaopu.core.values import dumps
 from kaopu.tools.function import Function
-from kaopu.tools.parameters import Parameters, Signature
+from kaopu.tools.parameters import BASE64, Parameters, Signature
 
 R = TypeVar("R")
 Hook = Callable[..., Any]
@@ -77,7 +77,8 @@ class BaseTool(Generic[R]):
         """Turns a recorded result back into the declared type, if that is a type that JSON can hold."""
         try:
             raw = getattr(self, "adapter", None)  # then the declared type is that of the raw reply
-            return TypeAdapter(self._signature.returns if self._signature and not raw else Any)
+            hint = self._signature.returns if self._signature and not raw else Any
+            return _restoring(hint)
         except (PydanticUserError, ConfigError):
             return TypeAdapter(Any)
 
@@ -144,6 +145,13 @@ def tool(fn: Hook | None = None, /, **options: Unpack[ToolOptions]) -> Any:
     """Declare a function safe to repeat: it is retried, run in parallel, and run again after a crash."""
     scope = caller_scope()
     return Tool(fn, options, scope) if fn is not None else lambda fn: Tool(fn, options, scope)
+
+
+def _restoring(hint: Any) -> TypeAdapter[Any]:
+    try:
+        return TypeAdapter(hint, config=BASE64)
+    except PydanticUserError:  # a model or a dataclass has settings of its own
+        return TypeAdapter(hint)
 
 
 def caller_scope() -> dict[str, Any]:

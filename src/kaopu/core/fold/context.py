@@ -13,8 +13,9 @@ from kaopu.core.values import as_text
 _RESULTS, _RESULT_LENGTH = 10, 800  # of a turn's last calls, each tool's latest result is its conclusion
 
 
-def remember_pins(state: ChatState, event: ev.MessageRead) -> None:
+def remember_pins(state: ChatState, turn: Turn, event: ev.MessageRead) -> None:
     if event.pinned or event.lifted:
+        turn.corrects = tuple(pin.turn for pin in state.pins if pin.firm and pin.id in event.lifted)
         state.pins = (*(pin for pin in state.pins if pin.id not in event.lifted), *event.pinned)
         state.lifts += bool(event.lifted)
 
@@ -32,7 +33,9 @@ def owe_memory(state: ChatState, turn: Turn, outcome: Outcome) -> None:
     concluded = bool(frame.task.finished) and not frame.task.stage
     tools = tuple((name, text[:_RESULT_LENGTH]) for name, text in results) if frame.reply else ()
     state.unremembered.append(
-        Exchange(turn.number, turn.at, turn.said.text, reply, tools, reply if concluded else "")
+        Exchange(
+            turn.number, turn.at, turn.said.text, reply, tools, reply if concluded else "", turn.corrects
+        )
     )
 
 

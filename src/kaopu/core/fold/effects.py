@@ -56,13 +56,15 @@ def _blocked(state: ChatState, event: ev.EffectBlocked, at: float) -> None:
 
 @on(ev.EffectValidated)
 def _validated(state: ChatState, event: ev.EffectValidated, at: float) -> None:
-    call = _move(state, event).call
+    effect = _move(state, event)
+    call = effect.call
     # A form left open by an earlier turn must not pay beside its own correction.
     for turn in state.turns.values():
         if turn is not call.frame.turn and not call.undoes:
             for other in turn.effects:
                 if other.call.name == call.name and other.form and not other.call.undoes:
                     other.form, other.refusal = None, ("superseded", "")
+                    effect.replaces += (other.check.label,) if other.check else ()
                     wake(state, turn, attended=False)
 
 
@@ -71,7 +73,7 @@ def _shown(state: ChatState, event: ev.FormShown, at: float) -> None:
     effect = _effect(state, event.call)
     assert effect.check
     effect.forms += 1
-    effect.approval = None
+    effect.approval, effect.lapsed = None, effect.approval is not None
     effect.form = Confirm(
         effect.check.text,
         id=event.form,

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from kaopu.core import events as ev
 from kaopu.core import history
+from kaopu.core.circling import Made
 from kaopu.core.errors import Kind
 from kaopu.core.fold.context import owe_memory, remember_pins
 from kaopu.core.fold.rules import on
@@ -15,9 +18,11 @@ from kaopu.core.graph import dependencies, unwrap
 from kaopu.core.messages import Message, ToolCall
 from kaopu.core.outcomes import Answer, Failed, Field, Outcome, Question
 from kaopu.core.phrases import language_of
-from kaopu.core.state import Call, ChatState, Frame, Turn
+from kaopu.core.state import Call, ChatState, Exchange, Frame, Turn
 from kaopu.core.task import Task
-from kaopu.core.values import as_text, gist
+
+THREAD = 5
+QUESTION_LASTS = 86_400  # seconds, after which a message is no longer taken for its answer
 
 # Turns
 
@@ -26,7 +31,8 @@ from kaopu.core.values import as_text, gist
 def _said(state: ChatState, event: ev.UserSaid, at: float) -> None:
     state.messages[event.id] = event
     state.language = language_of(event.text, state.language)
-    turn = Turn(len(state.messages), event, at, state.language, event.question or state.question)
+    open_question = state.question if at - state.rested_at < QUESTION_LASTS else ""
+    turn = Turn(len(state.messages), event, at, state.language, event.question or open_question)
     turn.frame = state.frames[f"t{turn.number}"] = Frame(f"t{turn.number}", turn, state.history)
     state.turns[turn.number] = turn
     state.inputs[event.id] = turn.number
@@ -56,19 +62,21 @@ def _read(state: ChatState, event: ev.MessageRead, at: float) -> None:
         return
     turn = frame.turn
     if not frame.parent:
-        remember_pins(state, event)
+        remember_pins(state, turn, event)
         if (call := state.asker(event.answers)) and not turn.stop:
-            _answer(state, call, turn)
+            _answer(state, call, turn, event.remember)
             return
         if (effect := state.effect_of(event.answers)) and effect.unsent and not turn.stop:
             # Words may withdraw a form, and an approval that has not been acted on. They never give one.
             effect.form, effect.approval, effect.attention = None, None, ""
-            _answer(state, effect.call, turn)
+            _answer(state, effect.call, turn, event.remember)
             return
         history.speak(state, turn)
         state.starts.append((len(state.history), turn.number))
         # A plan lasts until its stages are done. Without one, each request is a task of its own.
         frame.task = state.task = state.task if state.task.stage else Task()
+    elif frame.parent.frame.routed:
+        frame.history += state.threads.get(frame.parent.name, ())
     frame.request = len(frame.history)
     if event.declined:
         frame.history.append(history.note(f"A message was refused, and is not shown ({event.declined})."))
@@ -82,7 +90,7 @@ def _read(state: ChatState, event: ev.MessageRead, at: float) -> None:
         _propose(state, frame, event.calls)
 
 
-def _answer(state: ChatState, call: Call, turn: Turn) -> None:
+def _answer(state: ChatState, call: Call, turn: Turn, remember: bool) -> None:
     """The message is no request of its own: it resumes the turn that asked."""
     asked = call.question or (call.effect and call.effect.check)
     assert asked
@@ -90,6 +98,8 @@ def _answer(state: ChatState, call: Call, turn: Turn) -> None:
     call.question = None
     if call.effect:
         call.effect.round += 1
+    if remember:
+        state.unremembered.append(Exchange(turn.number, turn.at, turn.said.text))
     _forget(state, turn)
     asking = call.frame.turn
     state.active, state.question, asking.attended = None, "", True
@@ -131,9 +141,10 @@ def _rest(state: ChatState, turn: Turn, outcome: Outcome, at: float) -> None:
         done = [call for call in turn.calls if call.done and not call.fault]
         outcome = replace(outcome, partial=tuple((call.name, call.result) for call in done))
     elif isinstance(outcome, Answer) and turn.frame.reply:
-        outcome = replace(outcome, output=turn.frame.reply.output)
+        pending = tuple(stage.name for stage in turn.frame.task.pending)
+        outcome = replace(outcome, output=turn.frame.reply.output, pending=pending)
     if turn.attended or not turn.overtaken:
-        state.outcome = outcome
+        state.outcome, state.rested_at = outcome, at
         digression = isinstance(outcome, Answer) and not turn.effects
         state.question = outcome.id if isinstance(outcome, Question) else turn.question if digression else ""
     owe_memory(state, turn, outcome)
@@ -166,7 +177,7 @@ def _warned(state: ChatState, event: ev.ModelWarned, at: float) -> None:
     frame = state.frames[event.frame]
     history.resume(state, frame)
     frame.history.append(history.note(history.CIRCLING))
-    frame.warned, frame.stale = True, 0
+    frame.warned, frame.novelty.stale = True, 0
 
 
 @on(ev.ModelReplied)
@@ -231,12 +242,17 @@ def _propose(state: ChatState, frame: Frame, proposed: tuple[ToolCall, ...], pro
     frame.turn.calls += calls
     frame.owed, frame.noted = not frame.workflow, 0
     state.calls |= {call.id: call for call in calls}
+    frame.ready = [*calls]
     if problem:
         for call in calls:
             finish(call, fault=Kind.BAD_ARGUMENTS, error=problem)
     elif not (frame.workflow or frame.routed):  # data that code passes on is never a reference
         for call, positions in zip(calls, dependencies(proposed), strict=True):
             call.needs = tuple(calls[position - 1] for position in sorted(positions))
+            call.blockers = len(positions)
+            for need in call.needs:
+                need.dependants.append(call)
+        frame.ready = [call for call in calls if not call.blockers]
 
 
 # Calls
@@ -252,7 +268,16 @@ def _returned(state: ChatState, event: ev.CallReturned, at: float) -> None:
     call = state.calls.get(event.call)
     if call and not call.done and not call.question:
         call.ended_at = at
+        if call.child and call.child.read and call.frame.routed:
+            _keep_thread(state, call.name, call.child.read.request, event.text or "")
         finish(call, event.result, event.text)
+
+
+def _keep_thread(state: ChatState, agent: str, request: str, reply: str) -> None:
+    """An agent that is handed the user's own words needs its last few exchanges to make sense of them."""
+    thread = (*state.threads.get(agent, ()), Message("user", request), Message("assistant", reply or "…"))
+    state.threads[agent] = thread[-2 * THREAD :]
+    state.in_play = (agent,)
 
 
 @on(ev.CallFailed)
@@ -284,6 +309,12 @@ def finish(call: Call, result: Any = None, text: str | None = None, fault: str =
     call.done, call.question = True, None
     call.result, call.text, call.fault, call.error = result, text, fault, error
     frame = call.frame
+    if call in frame.ready:
+        frame.ready.remove(call)
+    for dependant in call.dependants:
+        dependant.blockers -= 1
+        if not dependant.blockers and not dependant.done:
+            insort(frame.ready, dependant, key=attrgetter("id"))
     if call.undoes or frame.workflow:
         return
     # The task hears of results in call order, so the order in which they finished leaves no trace.
@@ -294,6 +325,4 @@ def finish(call: Call, result: Any = None, text: str | None = None, fault: str =
         return
     wrong = any(sibling.fault == Kind.BAD_ARGUMENTS for sibling in frame.calls)
     frame.corrections = frame.corrections + 1 if wrong else 0
-    marks = {hash((c.name, gist(c.arguments), c.fault, as_text(c.result))) for c in frame.calls}
-    frame.stale = frame.stale + 1 if marks <= frame.seen else 0
-    frame.seen |= marks
+    frame.novelty.add([Made(c.name, c.arguments, c.error or c.result, bool(c.effect)) for c in frame.calls])

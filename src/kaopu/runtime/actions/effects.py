@@ -13,9 +13,10 @@ from kaopu.core import events as ev
 from kaopu.core import wording
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
 from kaopu.core.outcomes import Field, Pending, Question, Status
+from kaopu.core.secrets import MASK
 from kaopu.core.state import Call, Effect
 from kaopu.core.stream import Calling
-from kaopu.core.values import as_text, clean, plain
+from kaopu.core.values import as_text, clean, dumps, plain
 from kaopu.runtime.actions.job import Job, admit, arguments_of, as_fault, guarded, worded
 from kaopu.runtime.actions.tools import asked
 from kaopu.store import effects
@@ -83,8 +84,13 @@ async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
             settled, review = need.arguments, clean(str(need))
         if isinstance(settled, Question):
             return asked(job, settled)
-        if settled is False:
-            raise Refused("refused", "")
+        if settled is False or (settled and isinstance(settled, str)):
+            raise Refused("refused", settled or "")
+        if not (settled in (None, True, "") or isinstance(settled, Mapping)):
+            raise Fault(
+                Kind.ERROR,
+                f"The check of {tool.name} returned a {type(settled).__name__}. Raise Refused to refuse.",
+            )
         if isinstance(settled, Mapping):
             bound = {name: plain(entry.value) for name, entry in settled.items() if isinstance(entry, Bound)}
             ctx = replace(ctx, bound={**ctx.bound, **bound})
@@ -96,17 +102,23 @@ async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
             )
             values = await admit(job, tool, call, arguments)
         shown: dict[str, Any] = plain(values)
+        if MASK in dumps(arguments):
+            raise InputError(
+                "they hold what looked like a secret, and was masked. Pass secrets through ctx.deps"
+            )
+        worded_form = await guarded(tool.form.quick(ctx, values)) if tool.form else None
+        form = clean(worded_form) if isinstance(worded_form, str) else ""
         resource = tool.resource
         return ev.EffectChecked(
             call.id,
             job.action.number,
-            shown | arguments,  # a computed default must not come out differently when it is sent
+            _with_defaults(arguments, shown),
             {name: Field(value, sources.get(name, "default")) for name, value in shown.items()},
-            await text(tool.form, wording.form_text(tool.name, shown, ctx.language)),
+            form or wording.form_text(tool.name, shown, ctx.language),
             await text(tool.label, wording.action(tool.name, shown)),
             tool.version,
             job.session.services.clock.now(),
-            confirm=tool.confirms and not call.undoes,
+            confirm=tool.confirms and worded_form is not False and not call.undoes,
             resource=_fold(
                 await text(resource, "") if isinstance(resource, Function) else shown.get(resource, "")
             ),
@@ -136,8 +148,21 @@ def _proposed(effect: Effect, tool: EffectTool[Any]) -> tuple[dict[str, Any], di
     return arguments | effect.edits, sources | dict.fromkeys(effect.edits, "edited")
 
 
+def _with_defaults(given: Any, shown: Any) -> Any:
+    """What was given, with the defaults filled in at every depth: one that is computed must stay as it was shown."""
+    if isinstance(given, dict) and isinstance(shown, dict):
+        return shown | {name: _with_defaults(value, shown.get(name)) for name, value in given.items()}
+    if isinstance(given, list) and isinstance(shown, list) and len(given) == len(shown):
+        return list(map(_with_defaults, given, shown))
+    return given
+
+
 def _undoing(done: Effect, tool: EffectTool[Any]) -> dict[str, Any]:
-    offered = {**done.arguments, "result": done.call.result}
+    assert done.check
+    offered = {
+        **done.check.arguments,
+        "result": done.call.result,
+    }  # as given: no validator may run on them twice
     return {name: offered[name] for name in tool.argument_names if name in offered}
 
 
@@ -220,7 +245,7 @@ async def _hear(job: Job, effect: Effect, tool: EffectTool[Any], function: Funct
         return report("unknown", code=fault.kind, text=fault.message)
     if isinstance(result, Pending) or result is Pending:
         return report("pending", text=clean(result.note))
-    if lookup and (result is None or result is False):
+    if lookup and (result is False or result in (None, "", [], {}, ())):
         return report("missing", text="The receiver has no record of it.")
     if isinstance(result, Question):
         question = asked(job, result)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from kaopu.core import events as ev
 from kaopu.core.errors import Kind
 from kaopu.core.evidence import Authority, Evidence
+from kaopu.core.phrases import is_question
 from kaopu.core.state import Frame
 from kaopu.core.task import HOUSEKEEPING
 from kaopu.core.values import as_text, clean, redacted
@@ -26,6 +27,13 @@ if TYPE_CHECKING:
 _ASKS = re.compile(
     r"[?？]|吗|嗎|呢|什么|什麼|多少|多久|几|幾|怎|哪|谁|誰|是否|如何|为何|介绍|告诉我|说说"
     r"|^\W*(?:please )?(?:wh(?:at|en|ere|ich|o|y)|how|is|are|do|does|did|can|tell|explain|describe|list)\b",
+    re.IGNORECASE,
+)
+# Questions about the conversation itself, which no document could answer.
+_ABOUT_US = re.compile(
+    r"\b(?:repeat|rephrase|translate|summari[sz]e|shorten|simplify|explain|say|put) (?:that|it|this)\b"
+    r"|\b(?:my name|who are you|how are you|what can you|what (?:did|have) (?:i|you|we)|what do you mean)\b"
+    r"|你是谁|你好吗|你[能会](?:做|干)什么|再说一遍|重复一[下遍]|翻译|总结一下|刚才|我叫什么|我的名字|什么意思[?？]?$",
     re.IGNORECASE,
 )
 _CITES = re.compile(r"[\[【](\d{1,3})")
@@ -52,7 +60,7 @@ async def find(job: Job, text: str, event: ev.MessageRead) -> tuple[ev.MessageRe
     ):
         return replace(event, reply=answer), []
     # With tools, the answer may lie elsewhere. Without, a question that nothing bears on is not put to a model.
-    if _ASKS.search(text[-600:]) and not (agent.models and (evidence.sufficient or agent.listed)):
+    if _wants_facts(text) and not (agent.models and (evidence.sufficient or agent.listed)):
         cause = "; ".join(f"{stage}: {reason}" for stage, reason in evidence.degraded)
         kind = Kind.DOWN if any(stage == "retriever" for stage, _ in evidence.degraded) else Kind.NO_EVIDENCE
         return event, [
@@ -99,7 +107,7 @@ def vet(job: Job, evidence: Evidence, replied: ev.ModelReplied) -> ev.ModelRepli
     results = [result[:20_000] for _, result in _results(frame)]
     known = "\n".join([request[-4000:], *job.context().constraints, *results[-20:]])
     problems = check_citations(text, evidence.passages, known)
-    if results or job.agent.output or not _ASKS.search(request[-600:]) or text.rstrip().endswith(("?", "？")):
+    if results or job.agent.output or not _wants_facts(request) or is_question(text):
         problems = [problem for problem in problems if problem.kind != "no_citation"]
     if problems:
         return replace(replied, problem=clean(" ".join(problem.message for problem in problems[:5])))
@@ -116,6 +124,10 @@ class _These:
 
     async def retrieve(self, query: str, k: int = 5) -> Sequence[Document]:
         return self.documents
+
+
+def _wants_facts(text: str) -> bool:
+    return bool(_ASKS.search(text[-600:])) and not _ABOUT_US.search(text[-600:])
 
 
 def _results(frame: Frame) -> Iterator[tuple[str, str]]:

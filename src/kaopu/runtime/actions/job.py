@@ -23,7 +23,7 @@ from kaopu.runtime.agent import Agent
 from kaopu.runtime.session import Session
 from kaopu.runtime.steps import Action, Chore
 from kaopu.tools import BaseTool, Context
-from kaopu.tools.function import fault_from
+from kaopu.tools.function import fault_from, objection
 
 log = logging.getLogger("kaopu")
 T = TypeVar("T")
@@ -100,7 +100,7 @@ async def guarded(work: Awaitable[T], timeout: float | None = None) -> T:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
         raise fault_from(error) from error  # something that it awaited was cancelled
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # argparse or click, inside a tool, must not end the process
         if limit.expired():
             raise Fault(Kind.TIMEOUT, f"There was no result within {timeout:g} s.") from None
         raise fault_from(error) from error
@@ -116,7 +116,7 @@ def as_fault(error: Fault | NeedsReview) -> Fault:
 
 def arguments_of(call: Call) -> dict[str, Any]:
     """A call's arguments as JSON, with references resolved. Raises `InputError`."""
-    arguments = loads(call.arguments) if call.arguments.strip() else {}
+    arguments = loads(call.arguments, exact=True) if call.arguments.strip() else {}
     if call.needs:
         arguments = graph.resolve(arguments, [sibling.result for sibling in call.frame.batches[call.batch]])
     if not isinstance(arguments, dict):
@@ -144,8 +144,8 @@ async def admit(
         raise fault_from(error) from error
     if tool.precondition:
         verdict = await guarded(tool.precondition(job.context(), values), 30)
-        if verdict is False or isinstance(verdict, str):
-            raise Refused("precondition", verdict or f"The precondition of {tool.name} does not hold.")
+        if reason := objection(verdict, f"The precondition of {tool.name} does not hold."):
+            raise Refused("precondition", reason)
     return values
 
 

@@ -12,7 +12,9 @@ from kaopu.context.tokens import count_tokens
 from kaopu.core import events as ev
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
 from kaopu.core.evidence import Evidence
+from kaopu.core.graph import unwrap
 from kaopu.core.messages import ChatModel, Reply, ToolCall
+from kaopu.core.phrases import is_question
 from kaopu.core.stream import Delta, Retracted
 from kaopu.core.values import clean, dumps, loads
 from kaopu.runtime.actions import grounding
@@ -20,13 +22,15 @@ from kaopu.runtime.actions.job import Job, guarded
 from kaopu.runtime.actions.prompts import NO_EVIDENCE, material_for, prompter_for, remember_window
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.graphs import graph_problem
+from kaopu.tools import Tool
+from kaopu.tools.function import objection
 from kaopu.tools.parameters import explain
 
 SHRINK = 0.75  # of a prompt that was refused as too long: the window to try next
 _FENCE = re.compile(r"\A```[a-z]*\n|```\Z")
 
 
-async def ask(job: Job) -> ev.Event:
+async def ask(job: Job) -> ev.Event | list[ev.Event]:
     frame, step = job.frame, job.action.number
     asking = _Asking(job)
     try:
@@ -34,15 +38,20 @@ async def ask(job: Job) -> ev.Event:
             asking.evidence = await guarded(grounding.weigh(job))
         replied = await job.session.services.fallback.run(job.agent.models, asking.attempt, asking.failed)
         replied = await guarded(_vetted(job, replied, asking.evidence))
+        finished: list[ev.Event] = []
+        if job.agent.plan:
+            replied, finished = await guarded(_against_plan(job, replied))
     except Fault as fault:
         asking.retract()
         return ev.ModelFailed(frame.id, step, fault.kind, fault.message)
     except (Refused, NeedsReview) as error:
         asking.retract()
         return ev.ModelFailed(frame.id, step, Kind.FILTERED, clean(str(error)))
-    if replied.problem:
+    # Words that come with a call that changes something may claim what has not happened yet.
+    changes = any(not isinstance(job.agent.tools.get(unwrap(call)[0]), Tool) for call in replied.calls)
+    if changes or replied.problem:
         asking.retract()
-    return replied
+    return [replied, *finished]
 
 
 class _Asking:
@@ -123,9 +132,28 @@ async def _vetted(job: Job, replied: ev.ModelReplied, evidence: Evidence | None)
         typed = agent.output.validate_json(dumps(replied.output)) if agent.output else replied.text
         values = {"output": typed, "text": replied.text, "task": job.frame.task}
         verdict = await agent.check_output(job.context(), values)
-        if verdict is False or (verdict and isinstance(verdict, str)):
-            return replace(replied, problem=clean(f"That answer was not accepted. {verdict or ''}".strip()))
+        if reason := objection(verdict, "Try again."):
+            return replace(replied, problem=clean(f"That answer was not accepted. {reason}"))
     return replied
+
+
+async def _against_plan(job: Job, replied: ev.ModelReplied) -> tuple[ev.ModelReplied, list[ev.Event]]:
+    """An answer finishes a plan's last stage. One that comes too early, and asks nothing, is sent back once."""
+    frame, plan = job.frame, job.agent.plan
+    if (
+        not plan
+        or not (stage := frame.task.stage)
+        or replied.calls
+        or replied.problem
+        or is_question(replied.text)
+    ):
+        return replied, []
+    if not (unmet := plan.unmet(frame.task)) and len(frame.task.pending) == 1:
+        return replied, [ev.StageFinished(frame.id, stage.name, replied.text[:200])]
+    if frame.corrections or not (frame.batches or frame.task.planned_in == frame.turn.number):
+        return replied, []  # it has been told, or this turn is an aside; the user hears what is still to do
+    problem = f"The plan is not finished. {unmet} Carry on with it, or say what stops you."
+    return replace(replied, problem=clean(problem)), []
 
 
 def _output(agent: Agent, text: str) -> tuple[Any, str]:

@@ -12,10 +12,12 @@ from kaopu.core.errors import Fault, Kind, NeedsReview, Refused
 from kaopu.core.messages import Message
 from kaopu.core.values import clean
 from kaopu.core.wording import say
+from kaopu.runtime import direct
 from kaopu.runtime.actions import grounding, memory
 from kaopu.runtime.actions.job import Job, admit, as_fault, guarded
 from kaopu.runtime.actions.prompts import prompter_for
-from kaopu.runtime.actions.routing import choose_skills, route
+from kaopu.runtime.actions.routing import calling, choose_skills, route
+from kaopu.tools.function import objection
 
 TIMEOUT = 60.0
 _LONG = 20_000  # characters, past which reading a message would hold up other chats
@@ -42,8 +44,11 @@ async def _read(job: Job, event: ev.MessageRead) -> list[ev.Event]:
         question = asker.question
         ctx = replace(ctx, question=question)
     text = event.request if frame.parent else said.text
-    if agent.check_input and await agent.check_input(ctx, {"text": text}) is False:
-        raise Refused("check_input", say("filtered", ctx.language))
+    verdict = await agent.check_input(ctx, {"text": text}) if agent.check_input else None
+    if verdict is not None and (reason := objection(verdict, say("filtered", ctx.language))):
+        raise Refused("check_input", reason)
+    if not frame.parent and (call := direct.call_in(said)):
+        return [replace(calling(event, [call]), by_rule=True)]
     if not frame.parent:
         event = await _pin(job, replace(event, remember=agent.memory))
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from kaopu.context.tokens import clip
 from kaopu.core import events as ev
 from kaopu.core.messages import ToolCall
-from kaopu.core.outcomes import Answer
+from kaopu.core.outcomes import Answer, Confirm, Question
+from kaopu.core.phrases import is_question
 from kaopu.core.values import clean, digest
 from kaopu.core.wording import say
 from kaopu.runtime.actions.job import Job
@@ -33,17 +34,17 @@ async def route(agent: Agent, ctx: Context[Any], text: str, event: ev.MessageRea
     """`event` with the calls or the reply of the first route that takes the request."""
     for rule in agent.routes:
         found = await rule.quick(ctx, {"text": text})
-        if found is not None and (found is ctx.form or found is ctx.question):
+        if isinstance(found, Confirm | Question) and (found is ctx.form or found is ctx.question):
             return replace(event, answers=found.id)
         if isinstance(found, Answer):
             return replace(event, reply=clean(found.text))
         if calls := found if isinstance(found, list | tuple) else [found] if found else []:
             if not all(isinstance(call, ToolCall) for call in calls):
                 raise TypeError(f"A route returns a Call, a list of them, an Answer or None, not {found!r}.")
-            return _calling(event, calls)
+            return calling(event, calls)
     for tool in agent.tools.values() if agent.dispatches else ():
         if isinstance(tool, AgentTool) and (inner := await route(tool.agent, ctx, text, event)):
-            return inner if inner.answers else _calling(event, [Call(tool.name, request=text)])
+            return inner if inner.answers else calling(event, [Call(tool.name, request=text)])
     return None
 
 
@@ -60,11 +61,15 @@ async def choose_skills(
         text, history=earlier, in_play=in_play, allowed=skills.allowed(grants), k=CARDS
     )
     shown = ev.SkillsShown(frame.id, choice.to_json())
+    # An inner agent that has just asked something gets the reply, unless that is plainly for another.
+    asked = not frame.parent and state.outcome is not None and is_question(state.outcome.text)
+    waiting = [name for name in in_play if asked and name in state.threads and agent.permits(grants, name)]
+    if agent.dispatches and waiting and choice.verdict == "none":
+        return calling(event, [Call(waiting[0], request=text)]), [shown]
     if choice.verdict == "picked" and (agent.dispatches or not agent.models):
         tools = skills.brought.get(choice.picked[0], [])
-        request = "\n".join([*earlier[-1:], text]) if choice.follow_up else text
-        if len(tools) == 1 and (call := _direct(tools[0], request)):
-            return _calling(event, [call]), [shown]
+        if len(tools) == 1 and (call := _direct(tools[0], text, earlier[-1:] if choice.follow_up else [])):
+            return calling(event, [call]), [shown]
     if agent.models:
         return event, [_with_cards(job, skills, choice, shown)]
     if choice.verdict == "tie":
@@ -73,10 +78,10 @@ async def choose_skills(
     return event, [shown]
 
 
-def _direct(tool: BaseTool[Any], request: str) -> ToolCall | None:
+def _direct(tool: BaseTool[Any], text: str, before: list[str]) -> ToolCall | None:
     """A call that needs no model to fill it in."""
     if tool.argument_names == ("request",):
-        return Call(tool.name, request=request)
+        return Call(tool.name, request=text if isinstance(tool, AgentTool) else "\n".join([*before, text]))
     return None if tool.argument_names else Call(tool.name)
 
 
@@ -102,7 +107,7 @@ def _with_cards(job: Job, skills: SkillSet, choice: Choice, shown: ev.SkillsShow
     return replace(shown, cards=tuple(cards), text=clean("\n\n".join(lines)))
 
 
-def _calling(event: ev.MessageRead, calls: Sequence[ToolCall]) -> ev.MessageRead:
+def calling(event: ev.MessageRead, calls: Sequence[ToolCall]) -> ev.MessageRead:
     # Nine letters and digits, which every provider accepts as an id.
     stem = f"r{int(event.frame[1:]):05}" if event.frame.startswith("t") else f"r{digest(event.frame)[:12]}"
     ours = (ToolCall(call.name, clean(call.arguments), f"{stem}{n:03}") for n, call in enumerate(calls))

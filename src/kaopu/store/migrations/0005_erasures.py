@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from alembic.operations import Operations
-from sqlalchemy import Column, Double, Text
+from sqlalchemy import Boolean, Column, Double, Text
 
 
 def upgrade(op: Operations) -> None:
@@ -11,5 +11,6 @@ def upgrade(op: Operations) -> None:
         "kaopu_erasures",
         Column("pseudonym", Text, primary_key=True),
         Column("waiting", Text, unique=True),
+        Column("deleted", Boolean, nullable=False),
         Column("at", Double, nullable=False),
     )
