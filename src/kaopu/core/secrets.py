@@ -7,18 +7,18 @@ from collections.abc import Mapping
 
 MASK = "[secret]"
 
-# Shapes that are nothing but credentials. Each starts with a literal, so that the search is a plain scan.
-_SHAPES = [
-    re.compile(pattern)
-    for pattern in (
-        r"sk-(?<![A-Za-z0-9]sk-)(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Za-z0-9]{20})[A-Za-z0-9_-]{20,}",
-        r"AKIA[A-Z0-9]{16}",
-        r"gh[pousr]_[A-Za-z0-9]{30,}",
-        r"xox[abps]-[A-Za-z0-9-]{20,}",
-        r"Bearer (?=[\w.~+/-]{0,200}\d)[A-Za-z0-9._~+/-]{16,}=*",
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
-    )
-]
+# Shapes that are nothing but credentials, each under a literal that it must hold, which is quick to look for.
+_SHAPES = {
+    literal: re.compile(pattern)
+    for literal, pattern in {
+        "sk-": r"sk-(?<![A-Za-z0-9]sk-)(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Za-z0-9]{20})[A-Za-z0-9_-]{20,}",
+        "AKIA": r"AKIA[A-Z0-9]{16}",
+        "gh": r"gh[pousr]_[A-Za-z0-9]{30,}",
+        "xox": r"xox[abps]-[A-Za-z0-9-]{20,}",
+        "Bearer ": r"Bearer (?=[\w.~+/-]{0,200}\d)[A-Za-z0-9._~+/-]{16,}=*",
+        "-----": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
+    }.items()
+}
 _URL_PASSWORD = re.compile(r"(://[^\s/:@\"\\]{0,100}:)[^\s/@\"\\]{1,200}@")
 _SECRET_NAME = re.compile(r"(API_?KEY|ACCESS_KEY|SECRET(_KEY)?|TOKEN|PASSWORD)$", re.IGNORECASE)
 _SHORTEST = 8
@@ -44,6 +44,7 @@ def redact(text: str) -> str:
     """`text` with guarded values, and anything shaped like a credential, masked."""
     for secret in _known:
         text = text.replace(secret, MASK)
-    for shape in _SHAPES:
-        text = shape.sub(MASK, text)
+    for literal, shape in _SHAPES.items():
+        if literal in text:
+            text = shape.sub(MASK, text)
     return _URL_PASSWORD.sub(rf"\1{MASK}@", text) if "@" in text else text

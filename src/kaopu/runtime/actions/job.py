@@ -91,8 +91,11 @@ class Job:
 
 async def guarded(work: Awaitable[T], timeout: float | None = None) -> T:
     """Await user code. It ends in a value, `Refused`, `NeedsReview` or a `Fault` of the right kind."""
+    limit = None if timeout is None else asyncio.timeout(timeout)
     try:
-        async with asyncio.timeout(timeout) as limit:
+        if not limit:
+            return await work
+        async with limit:
             return await work
     except (Refused, NeedsReview):
         raise
@@ -101,7 +104,7 @@ async def guarded(work: Awaitable[T], timeout: float | None = None) -> T:
             raise
         raise fault_from(error) from error  # something that it awaited was cancelled
     except (Exception, SystemExit) as error:  # argparse or click, inside a tool, must not end the process
-        if limit.expired():
+        if limit and limit.expired():
             raise Fault(Kind.TIMEOUT, f"There was no result within {timeout:g} s.") from None
         raise fault_from(error) from error
 
