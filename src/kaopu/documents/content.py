@@ -26,11 +26,35 @@ class Unreadable(InputError):
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """The most that is read: bytes in a file, pages in a PDF, and bytes that a DOCX unpacks to."""
+    """The most that is read: bytes in a file, its pages, and bytes that an archive unpacks to.
+
+    The rest bind only `extract`: pixels in an image, pages that need OCR, and characters in all.
+    """
 
     size: int = 25 * MB
     pages: int = 2000
     unpacked: int = 100 * MB
+    pixels: int = 100_000_000
+    scans: int = 200
+    characters: int = 1_000_000
+
+    def count_bytes(self, size: int) -> None:
+        if size > self.size:
+            raise Unreadable("too_large", f"it is over {self.size / MB:g} MB. Split it.")
+
+    def count_pages(self, pages: int) -> None:
+        if pages > self.pages:
+            raise Unreadable("too_large", f"it has {pages} pages, over {self.pages}. Split it.")
+
+    def count_pixels(self, pixels: int) -> None:
+        if pixels > self.pixels:
+            raise Unreadable(
+                "too_large", f"an image is over {self.pixels / 1e6:g} megapixels. Make it smaller."
+            )
+
+    def count_characters(self, characters: int) -> None:
+        if characters > self.characters:
+            raise Unreadable("too_large", f"its text is over {self.characters:,} characters. Split it.")
 
 
 @dataclass(frozen=True, slots=True)

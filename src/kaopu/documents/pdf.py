@@ -25,8 +25,7 @@ def open_pdf(data: bytes, limits: Limits) -> Iterator[Any]:
     with _PDFIUM:
         try:
             with closing(pdfium.PdfDocument(data)) as pdf:
-                if len(pdf) > limits.pages:
-                    raise Unreadable("too_large", f"it has {len(pdf)} pages, over {limits.pages}. Split it.")
+                limits.count_pages(len(pdf))
                 yield pdf
         except pdfium.PdfiumError as error:
             if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
@@ -44,7 +43,7 @@ def read_pdf(data: bytes, limits: Limits) -> Content:
                     raise Unreadable(
                         "too_large", f"its text is over {limits.unpacked:,} characters. Split it."
                     )
-                pages.append(Page(_clean(layer.get_text_bounded()), index + 1))
+                pages.append(Page(clean(layer.get_text_bounded()), index + 1))
         properties = {"title": pdf.get_metadata_value("Title").strip()}
         for key, name in (("modified", "ModDate"), ("created", "CreationDate")):
             if date := _DATE.match(pdf.get_metadata_value(name)):
@@ -54,7 +53,7 @@ def read_pdf(data: bytes, limits: Limits) -> Content:
     return Content(tuple(pages), properties)
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     text = _LOOKALIKES.sub(lambda glyph: unicodedata.normalize("NFKC", glyph[0]), text)
     # PDFium marks a word that was hyphenated across two lines with one of these.
     return re.sub("[\r\x00\x02\ufffe]", "", text).strip()

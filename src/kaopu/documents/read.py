@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from kaopu.documents.content import MB, Content, Limits, Unreadable
+from kaopu.documents.content import Content, Limits, Unreadable
 from kaopu.documents.docx import read_docx
 from kaopu.documents.html import read_html
 from kaopu.documents.pdf import read_pdf
@@ -21,15 +21,19 @@ _DEFAULT = Limits()
 
 def read_file(path: str | os.PathLike[str], limits: Limits = _DEFAULT) -> Content:
     """Raises `Unreadable`, naming the file and the cause. It blocks: from async code, use a thread."""
+    return read_bytes(load(path, limits), str(Path(path)), limits)
+
+
+def load(path: str | os.PathLike[str], limits: Limits) -> bytes:
+    """The file's bytes, up to one past the limit."""
     file = Path(path)
     try:
         if not file.is_file():  # opening a pipe would wait for ever
             raise Unreadable("inaccessible", "there is no such file.", str(file))
         with file.open("rb") as stream:
-            data = stream.read(min(file.stat().st_size, limits.size) + 1)
+            return stream.read(min(file.stat().st_size, limits.size) + 1)
     except OSError as error:
         raise Unreadable("inaccessible", f"it cannot be opened ({error.strerror}).", str(file)) from error
-    return read_bytes(data, str(file), limits)
 
 
 def read_bytes(data: bytes, name: str = "", limits: Limits = _DEFAULT) -> Content:
@@ -44,8 +48,7 @@ def read_bytes(data: bytes, name: str = "", limits: Limits = _DEFAULT) -> Conten
 
 
 def _read(data: bytes, suffix: str, limits: Limits) -> Content:
-    if len(data) > limits.size:
-        raise Unreadable("too_large", f"it is over {limits.size / MB:g} MB. Split it.")
+    limits.count_bytes(len(data))
     if not data:
         return Content(())
     if data.startswith(_OFFICE):

@@ -1,0 +1,1 @@
+"""From rows of placed text to checked fields."""
