@@ -67,7 +67,7 @@ def browse(chromium):
     yield browse
     for context in contexts:
         context.close()
-    assert not faults
+    assert not faults, faults
 
 
 @contextmanager

@@ -40,4 +40,4 @@ if __name__ == "__main__":
     ):
         seed(url)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        draw(url, browser.new_page(locale="en-US", viewport={"width": 1120, "height": 770}))
+        draw(url, browser.new_page(locale="en-US", viewport={"width": 1120, "height": 790}))

@@ -66,13 +66,13 @@ class Talker(Clerk):
 
 
 class Line:
-    """The network. While `down` is set it breaks off every response, and it notes where streams resume."""
+    """The network. While `down` is set it breaks off every stream, and it notes where they resume."""
 
     def __init__(self, app):
         self.app, self.down, self.resumed = app, threading.Event(), []
 
     async def __call__(self, scope, receive, send):
-        if scope["type"] != "http":
+        if not scope.get("path", "").endswith("/stream"):
             return await self.app(scope, receive, send)
         self.resumed += [value for name, value in scope["headers"] if name == b"last-event-id"]
         tasks = [

@@ -76,6 +76,18 @@ def test_a_run_shows_its_timeline_graph_prompts_and_skills(console, site):
     expect(page.locator(".match", has_text="book_train")).to_contain_text(re.compile("Matched words: .*book"))
 
 
+def test_a_workflows_steps_stand_under_it_and_its_rounds_follow_each_other(console, site):
+    site.backend.post("/api/agents/scout/run", json={"user_id": "user-7", "text": "Wuxi Ningbo"})
+    page = console("runs?agent=scout")
+    link(page, "Wuxi Ningbo").click()
+    steps = ["survey", "search_trains", "search_hotels", "read_reviews"]
+    expect(page.locator(".step:is(.is-workflow, .is-tool) .clip")).to_have_text(steps * 2)
+    link(page, "Call graph").click()
+    after = ["After survey", "After survey", "After search_trains, search_hotels"]
+    expect(page.locator(".node.is-tool")).to_have_count(6)
+    assert sorted(page.locator(".node.is-tool .unseen").all_text_contents()) == sorted(after * 2)
+
+
 def test_the_plan_is_shown_at_any_step(console, site):
     page = console(f"runs/{site.runs['Plan a weekend away']}")
     page.locator(".step.is-tool").first.click()

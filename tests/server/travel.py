@@ -8,7 +8,7 @@ from typing import Literal
 
 import httpx2
 
-from kaopu import Agent, Call, Context, Fault, NeedsReview, Pending, Runtime, effect, tool
+from kaopu import Agent, Call, Context, Fault, NeedsReview, Pending, Runtime, effect, tool, workflow
 from kaopu.core.messages import Reply, Usage
 from kaopu.planning import Plan, Stage
 from kaopu.server import create_app
@@ -87,6 +87,13 @@ def send_invoice(company: str) -> None:
     raise ConnectionError("The connection was lost.")
 
 
+@workflow(steps=[search_trains, search_hotels, read_reviews])
+async def survey(ctx, city: str) -> None:
+    """Look at the ways to get to a city, and where to stay."""
+    trains, hotels = ctx.step(search_trains, to=city, day="any"), ctx.step(search_hotels, city=city, near="")
+    await ctx.step(read_reviews, hotel=(await ctx.gather(trains, hotels))[1]["id"])
+
+
 SEARCH = [
     Call("search_trains", to="Hangzhou", day="2027-03-12"),
     Call("search_hotels", city="Hangzhou", near="West Lake"),
@@ -152,6 +159,7 @@ def travel_app(store, desk):
     ]
     agents = [
         Agent("travel", models, description="Finds and books trains and hotels.", skills=skills),
+        Agent("scout", tools=[survey], routes=[lambda text: [Call("survey", city=c) for c in text.split()]]),
         Agent("planner", models, tools=[search_trains], plan=Plan(stages)),
     ]
     return create_app(Runtime(agents, store=store, deps=desk, grace=0.1), authenticate=KEYS)

@@ -7,9 +7,23 @@ import { t } from "../lib/words.js";
 const COMPOSING = 229; // Safari ends a composition before the Enter that ends it, and marks that key so
 
 export function composer({ placeholder = t("chat.placeholder"), send, stop }) {
-  const input = h("textarea", { rows: 1, placeholder, "aria-label": t("chat.message"), enterkeyhint: "send", onkeydown, oninput: fit });
-  const button = (name, onclick) => h("button.primary", { "aria-label": t(`chat.${name}`), title: t(`chat.${name}`), onclick }, icon(name));
-  const [sender, stopper] = [button("send", single(submit)), button("stop", single(() => (input.focus(), stop())))];
+  const input = h("textarea", {
+    rows: 1,
+    placeholder,
+    "aria-label": t("chat.message"),
+    enterkeyhint: "send",
+    onkeydown,
+    oninput: fit,
+  });
+  const button = (name, onclick) =>
+    h("button.primary", { "aria-label": t(`chat.${name}`), title: t(`chat.${name}`), onclick }, icon(name));
+  const [sender, stopper] = [
+    button("send", single(submit)),
+    button(
+      "stop",
+      single(() => (input.focus(), stop())),
+    ),
+  ];
 
   function onkeydown(event) {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === COMPOSING) return;
@@ -30,9 +44,13 @@ export function composer({ placeholder = t("chat.placeholder"), send, stop }) {
     fit();
   }
 
+  let frame = 0;
   function fit() {
-    input.style.height = "auto";
-    input.style.height = `${input.scrollHeight}px`;
+    cancelAnimationFrame(frame); // dictated or inserted text comes as an event for each line
+    frame = requestAnimationFrame(() => {
+      input.style.height = "auto";
+      input.style.height = `${input.scrollHeight}px`;
+    });
   }
 
   /** "ready", "waiting", or "running", when there is something to stop. */

@@ -29,7 +29,8 @@ export function control(schema, value) {
 }
 
 function build({ types, format, enum: listed }, value) {
-  const only = (...kinds) => types.some((type) => kinds.includes(type)) && types.every((type) => [...kinds, "null"].includes(type));
+  const only = (...kinds) =>
+    types.some((type) => kinds.includes(type)) && types.every((type) => [...kinds, "null"].includes(type));
   listed ??= only("boolean") ? [true, false, ...(types.includes("null") ? [null] : [])] : undefined;
   if (listed) {
     const options = listed.map((choice, index) => h("option", { value: index }, valueText(choice, { enum: listed })));

@@ -146,14 +146,18 @@ export function conversation({ transcript, agent = transcript.agent, intro, plac
     const { added, unsettled } = draw(latest.lines);
     clearTimeout(timer);
     wait = added.length ? 1000 : Math.min(LONGEST_WAIT, wait * 1.5);
-    if (latest.running) run({ accepted: { chat_id: id, input: latest.running } }).catch((error) => report(error, () => refresh()));
+    if (latest.running)
+      run({ accepted: { chat_id: id, input: latest.running } }).catch((error) => report(error, () => refresh()));
     else if (unsettled) timer = setTimeout(refresh, wait);
     return added;
   }
 
   function draw(more) {
     for (const line of more) lines.set(line.seq, line);
-    return log.update([...lines.values()].sort((a, b) => a.seq - b.seq), waiting);
+    return log.update(
+      [...lines.values()].sort((a, b) => a.seq - b.seq),
+      waiting,
+    );
   }
 
   function offerEarlier(before) {

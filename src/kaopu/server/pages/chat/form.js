@@ -82,7 +82,10 @@ export function openForm({ form, text }, answer) {
       h(
         "form.stack.tight",
         { onsubmit, oninput: ({ target }) => target.setCustomValidity("") },
-        h(".inputs", inputs.map((input) => field(labelOf(input.name, schema(input.name)), input.element))),
+        h(
+          ".inputs",
+          inputs.map((input) => field(labelOf(input.name, schema(input.name)), input.element)),
+        ),
         h("p.small.muted", t("form.editing")),
         h(
           ".row",
@@ -102,13 +105,25 @@ export function openForm({ form, text }, answer) {
 export function closedForm({ form, text }, ending) {
   return h(
     "details.form",
-    h("summary", icon("shield"), h("span.grow.clip", t("form.past", { effect: form.effect })), badge(ENDINGS[ending], t(`ending.${ending}`))),
-    h(".stack.tight", h("p.text", wording(form, text)), fieldList(form.fields, (name) => schemaOf(form.parameters, name))),
+    h(
+      "summary",
+      icon("shield"),
+      h("span.grow.clip", t("form.past", { effect: form.effect })),
+      badge(ENDINGS[ending], t(`ending.${ending}`)),
+    ),
+    h(
+      ".stack.tight",
+      h("p.text", wording(form, text)),
+      fieldList(form.fields, (name) => schemaOf(form.parameters, name)),
+    ),
   );
 }
 
 /** The form's text, less any line that only repeats a row of its fields. */
 function wording(form, text) {
   const rows = new Set(Object.entries(form.fields).map(([name, { value }]) => `  ${name}: ${asText(value)}`));
-  return text.split("\n").filter((line) => !rows.has(line)).join("\n");
+  return text
+    .split("\n")
+    .filter((line) => !rows.has(line))
+    .join("\n");
 }

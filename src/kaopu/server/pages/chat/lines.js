@@ -7,7 +7,12 @@ import { badge, notice } from "../lib/ui.js";
 import { t } from "../lib/words.js";
 import { closedForm, openForm } from "./form.js";
 
-const RECEIPTS = { done: ["good", "done"], notDone: ["neutral", "refused"], unsettled: ["warn", "clock"], since: ["neutral", "clock"] };
+const RECEIPTS = {
+  done: ["good", "done"],
+  notDone: ["neutral", "refused"],
+  unsettled: ["warn", "clock"],
+  since: ["neutral", "clock"],
+};
 
 export const bubble = (text) => h(".said.text", h("span.unseen", t("chat.you")), text);
 
@@ -41,11 +46,16 @@ function itemsOf(lines, waiting, act) {
   // The first answer closes a form. A later one, from a stale tab, approves nothing.
   const endings = new Map(lines.toReversed().map((line) => [line.form_id, line.kind]));
   const lastShown = new Map(replies.map((line) => [line.reply.form?.id, line]));
-  const latest = new Map(replies.flatMap(({ reply }) => reply.effects.map((effect) => [effect.key, inDoubt(effect, reply)])));
+  const latest = new Map(
+    replies.flatMap(({ reply }) => reply.effects.map((effect) => [effect.key, inDoubt(effect, reply)])),
+  );
   const forms = new Map(waiting.filter((reply) => reply.form).map((reply) => [reply.form.id, reply]));
   // A message answers the question that was last asked, so only that one has buttons.
   const question = waiting.findLast((reply) => reply.kind === "question");
-  const open = (reply) => [`open ${reply.form.id}`, () => openForm(reply, (...how) => act.answer(reply.form.id, ...how))];
+  const open = (reply) => [
+    `open ${reply.form.id}`,
+    () => openForm(reply, (...how) => act.answer(reply.form.id, ...how)),
+  ];
 
   function itemOf(line) {
     const { seq, kind, text, reply } = line;
@@ -68,10 +78,12 @@ function itemsOf(lines, waiting, act) {
   const items = lines.map(itemOf).filter(Boolean);
   // Several effects may wait at once, and a reply shows only the first.
   items.push(...[...forms.values()].filter((reply) => !lastShown.has(reply.form.id)).map(open));
-  if (question && !replies.at(-1)?.text.includes(question.text)) items.push([`ask ${question.text}`, () => answerOf(question, [])]);
+  if (question && !replies.at(-1)?.text.includes(question.text))
+    items.push([`ask ${question.text}`, () => answerOf(question, [])]);
   if (question?.options.length) {
     const button = (option) => h("button.text", { onclick: single(() => act.send(option)) }, option);
-    const options = () => h(".options.row", { role: "group", "aria-label": t("chat.options") }, question.options.map(button));
+    const options = () =>
+      h(".options.row", { role: "group", "aria-label": t("chat.options") }, question.options.map(button));
     items.push([`options ${replies.at(-1)?.seq} ${question.options}`, options]);
   }
   return { items, unsettled: [...latest.values()].includes(true) };
@@ -85,7 +97,12 @@ function answerOf(reply, receipts) {
       return h("span", badge(tone, icon(mark), t(`receipt.${state}`)), " ", h("code.muted", name));
     });
     const doubt = receipts.some(([state]) => state === "unsettled");
-    return h(".reply.receipt.card.stack.tight", h(".row", marks), text, doubt && h("p.small.muted", t("receipt.watching")));
+    return h(
+      ".reply.receipt.card.stack.tight",
+      h(".row", marks),
+      text,
+      doubt && h("p.small.muted", t("receipt.watching")),
+    );
   }
   if (reply.kind === "failed") return h(".reply", notice(reply.reason === "cancelled" ? "neutral" : "bad", text));
   return h(".reply", reply.output == null ? text : h("pre", asText(reply.output, 2)));

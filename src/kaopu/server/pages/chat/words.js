@@ -6,7 +6,10 @@ addWords({
   "chat.chats": ["Chats", "对话列表"],
   "chat.new": ["New chat", "新对话"],
   "chat.none": ["Your chats will be listed here.", "你的对话会列在这里。"],
-  "chat.intro": ["Say what you need. If something needs your approval, you will see its details first.", "说说你要办什么。需要你确认的操作，会先把详情列给你看。"],
+  "chat.intro": [
+    "Say what you need. If something needs your approval, you will see its details first.",
+    "说说你要办什么。需要你确认的操作，会先把详情列给你看。",
+  ],
   "chat.ownPage": ["Open this agent's own page", "打开它的专属页面"],
   "chat.log": ["Conversation", "对话内容"],
   "chat.you": ["You: ", "你："],
@@ -28,7 +31,10 @@ addWords({
   "form.reject": ["Reject", "拒绝"],
   "form.amend": ["Review changes", "提交修改"],
   "form.discard": ["Discard changes", "放弃修改"],
-  "form.editing": ["Nothing is carried out yet. You will get a new form to approve.", "修改不会直接执行，你会收到一张新的确认单。"],
+  "form.editing": [
+    "Nothing is carried out yet. You will get a new form to approve.",
+    "修改不会直接执行，你会收到一张新的确认单。",
+  ],
   "form.json": ["This is not valid JSON.", "这不是有效的 JSON。"],
   "form.past": ["Form: {effect}", "确认单：{effect}"],
   "ending.approve": ["You approved", "你已确认"],

@@ -18,10 +18,23 @@ export function workspace({ agents, bar, intro = greeting, placeholder, onChange
   let [agent, chat, visit] = [agents[0], null, 0];
 
   const go = (name) => (location.hash = link(["new"], { agent: name }));
-  const picker = h("select", { "aria-label": t("chat.agent"), onchange: () => go(picker.value) }, agents.map(({ name }) => h("option", { value: name }, name)));
-  const toggle = h("button.quiet.narrow-only", { "aria-label": t("chat.chats"), "aria-expanded": false, onclick: () => setDrawer(!isDrawn()) }, icon("menu"));
+  const picker = h(
+    "select",
+    { "aria-label": t("chat.agent"), onchange: () => go(picker.value) },
+    agents.map(({ name }) => h("option", { value: name }, name)),
+  );
+  const toggle = h(
+    "button.quiet.narrow-only",
+    { "aria-label": t("chat.chats"), "aria-expanded": false, onclick: () => setDrawer(!isDrawn()) },
+    icon("menu"),
+  );
   const starter = h("a.button", icon("plus"), t("chat.new"));
-  const drawer = h("nav.chats", { "aria-label": t("chat.chats"), onclick: ({ target }) => target.closest("a") && setDrawer(false) }, starter, list);
+  const drawer = h(
+    "nav.chats",
+    { "aria-label": t("chat.chats"), onclick: ({ target }) => target.closest("a") && setDrawer(false) },
+    starter,
+    list,
+  );
   const element = h(".workspace", drawer, pane);
   const isDrawn = () => element.classList.contains("drawn");
 
@@ -38,7 +51,15 @@ export function workspace({ agents, bar, intro = greeting, placeholder, onChange
     if (page.error) return fill(list, alertOf(page.error));
     const chats = [...earlier, ...page.items];
     const entry = ({ chat_id: id, title, updated_at: at }) =>
-      h("li", h("a", { href: link(["chats", id]), "aria-current": id === here().parts[1] ? "page" : null }, h("span.clip", title || "…"), time(at)));
+      h(
+        "li",
+        h(
+          "a",
+          { href: link(["chats", id]), "aria-current": id === here().parts[1] ? "page" : null },
+          h("span.clip", title || "…"),
+          time(at),
+        ),
+      );
     fill(
       list,
       chats.length ? h("ul.plain", chats.map(entry)) : h("p.small.muted", t("chat.none")),
@@ -61,7 +82,13 @@ export function workspace({ agents, bar, intro = greeting, placeholder, onChange
       const transcript = parts[0] === "chats" && parts[1] ? await readChat(parts[1]) : undefined;
       if (mine !== visit) return null;
       agent = agents.find(({ name }) => name === (transcript ?? query).agent) ?? agent;
-      chat = conversation({ transcript, agent: transcript?.agent ?? agent.name, intro: intro(agent, send), placeholder, onChange: changed });
+      chat = conversation({
+        transcript,
+        agent: transcript?.agent ?? agent.name,
+        intro: intro(agent, send),
+        placeholder,
+        onChange: changed,
+      });
       return chat.element;
     });
     picker.value = agent.name;

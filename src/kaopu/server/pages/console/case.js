@@ -17,18 +17,31 @@ export async function caseView(id, recount) {
 
   async function load() {
     const item = await get(route);
-    fill(heading, h("h1.grow", item.label || item.effect), item.attention ? mark("attention", item.attention) : mark("effect", item.status));
+    fill(
+      heading,
+      h("h1.grow", item.label || item.effect),
+      item.attention ? mark("attention", item.attention) : mark("effect", item.status),
+    );
     fill(details, detailsOf(item));
     // A half-written reason is kept for as long as it is about the same thing.
-    if (item.attention !== shown.attention || item.round !== shown.round) fill(decision, item.attention ? decisionForm(item, act) : panel(t("case.decision"), h("p.muted", t("case.closed"))));
+    if (item.attention !== shown.attention || item.round !== shown.round)
+      fill(
+        decision,
+        item.attention ? decisionForm(item, act) : panel(t("case.decision"), h("p.muted", t("case.closed"))),
+      );
     shown = item;
   }
 
   async function act(suffix, body) {
     try {
       const { attention, status, text } = await post(route + suffix, body);
-      const outcome = attention ? t("case.still") : t(body ? "case.recorded" : "case.found", { status: named("effect", status) });
-      fill(result, notice(attention ? "warn" : "good", outcome, text && !attention && h("p.small.text", t("case.told", { text }))));
+      const outcome = attention
+        ? t("case.still")
+        : t(body ? "case.recorded" : "case.found", { status: named("effect", status) });
+      fill(
+        result,
+        notice(attention ? "warn" : "good", outcome, text && !attention && h("p.small.text", t("case.told", { text }))),
+      );
     } catch (error) {
       fill(result, alertOf(error));
     }
@@ -69,7 +82,13 @@ function decisionForm({ attention, round }, act) {
   const choice = (value) =>
     h(
       "label.choice",
-      h("input", { type: "radio", name: "decision", value, required: true, onchange: () => (extra.hidden = value !== "happened") }),
+      h("input", {
+        type: "radio",
+        name: "decision",
+        value,
+        required: true,
+        onchange: () => (extra.hidden = value !== "happened"),
+      }),
       h("span", h("strong", t(`decide.${value}`)), h("span.small.muted", t(`decide.${value}.means`))),
     );
 
@@ -88,12 +107,19 @@ function decisionForm({ attention, round }, act) {
   const controls = h(
     "fieldset.stack",
     !held && h("div", h("button", { onclick: () => busy("/lookup") }, t("case.lookUp"))),
-    h(".stack.tight", { role: "radiogroup", "aria-label": t("case.decision") }, (held ? ["allow", "deny"] : ["happened", "not_happened"]).map(choice)),
+    h(
+      ".stack.tight",
+      { role: "radiogroup", "aria-label": t("case.decision") },
+      (held ? ["allow", "deny"] : ["happened", "not_happened"]).map(choice),
+    ),
     extra,
     h(".stack.tight", field(t("case.reason"), reason), h("p.small.muted", t("case.reason.kept"))),
     h("div", h("button.primary", { type: "submit" }, t("case.submit"))),
   );
-  return panel(t("case.decision"), [h("p.muted", t(`attention.${attention}.means`)), h("form", { onsubmit }, controls)]);
+  return panel(t("case.decision"), [
+    h("p.muted", t(`attention.${attention}.means`)),
+    h("form", { onsubmit }, controls),
+  ]);
 }
 
 /** JSON if it is JSON, and otherwise the text itself. */

@@ -6,6 +6,7 @@ import { stepLink, stepName } from "./parts.js";
 import { attemptCounts, figuresOf } from "./step.js";
 
 const [WIDTH, HEIGHT, GAP, DROP] = [232, 54, 20, 30];
+const ROUNDING = 1e-4;
 const CALLS = new Set(["tool", "effect", "agent", "workflow"]);
 
 export function graphTab(detail) {
@@ -13,7 +14,12 @@ export function graphTab(detail) {
   const size = arrange(nodes);
   const arrows = nodes.flatMap((node) => node.from.map((source) => arrow(source, node)));
   const style = { width: `${size.width}px`, height: `${size.height}px` };
-  const drawing = h(".graph", { style }, svg("svg", { ...size, "aria-hidden": true }, arrows), nodes.map((node) => box(node, detail)));
+  const drawing = h(
+    ".graph",
+    { style },
+    svg("svg", { ...size, "aria-hidden": true }, arrows),
+    nodes.map((node) => box(node, detail)),
+  );
   const frame = h(".scrolls", drawing);
   requestAnimationFrame(() => (frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2));
   return h(".card.stack", h("p.small.muted", t("graph.key")), frame);
@@ -37,6 +43,11 @@ function connect(steps) {
     const frame = frames.get(step.parent) ?? { proposer: [nodes.get(step.parent)].filter(Boolean), calls: [] };
     const node = { step };
     if (CALLS.has(step.kind)) {
+      // No model stands between a workflow's rounds. One begins when all the calls before it have ended.
+      const ended = ({ step: before }) => before.at < step.at && before.to <= step.from + ROUNDING;
+      if (nodes.get(step.parent)?.step.kind === "workflow" && frame.calls.every(ended)) {
+        Object.assign(frame, { proposer: ends(frame), calls: [] });
+      }
       const needs = step.needs.filter((id) => nodes.has(id)).flatMap((id) => exits(nodes.get(id)));
       Object.assign(node, { from: needs.length ? needs : frame.proposer, data: needs.length > 0 });
       frame.calls.push(node);
@@ -90,6 +101,7 @@ function box({ step, from, x, y }, detail) {
     h("span.label", h("span.kind", t(`kind.${step.kind}`)), h("span.clip", stepName(step))),
     h("span.clip.muted", figuresOf(step).join(" · ")),
     troubles.length > 0 && h(`span.badge.${step.error ? "bad" : "warn"}`, troubles.join(" · ")),
-    from.length > 0 && h("span.unseen", t("graph.after", { steps: from.map((source) => stepName(source.step)).join(", ") })),
+    from.length > 0 &&
+      h("span.unseen", t("graph.after", { steps: from.map((source) => stepName(source.step)).join(", ") })),
   );
 }

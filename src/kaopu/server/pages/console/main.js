@@ -22,7 +22,10 @@ const SECTIONS = {
 
 startPage({ title: t("console"), operator: true }, (me, bar) => {
   const [nav, page, count] = [h("nav.tabs", { "aria-label": t("console") }), h(".page", { tabindex: -1 }), h("span")];
-  const tabs = Object.keys(SECTIONS).map((name) => [name, h("a", { href: link([name]) }, t(name), name === "queues" && count)]);
+  const tabs = Object.keys(SECTIONS).map((name) => [
+    name,
+    h("a", { href: link([name]) }, t(name), name === "queues" && count),
+  ]);
 
   async function recount() {
     const { items } = await get("api/reviews").catch(() => ({ items: [] }));
@@ -30,7 +33,10 @@ startPage({ title: t("console"), operator: true }, (me, bar) => {
   }
 
   async function open() {
-    const { parts: [first, ...rest], query } = here();
+    const {
+      parts: [first, ...rest],
+      query,
+    } = here();
     const section = Object.hasOwn(SECTIONS, first) ? first : "runs";
     for (const [name, tab] of tabs) tab.ariaCurrent = name === section ? "page" : null;
     const fromTab = document.activeElement.closest(".page .tabs");
@@ -43,7 +49,13 @@ startPage({ title: t("console"), operator: true }, (me, bar) => {
     if (!fromTab) scrollTo(0, 0);
   }
 
-  fill(bar, fill(nav, tabs.map(([, tab]) => tab)));
+  fill(
+    bar,
+    fill(
+      nav,
+      tabs.map(([, tab]) => tab),
+    ),
+  );
   addEventListener("hashchange", open);
   setInterval(() => document.hidden || recount(), RECOUNT);
   recount();

@@ -25,9 +25,15 @@ export function part(title, content, tag = "h3") {
   return [content].flat(Infinity).some(Boolean) && h("section.part.stack.tight", h(tag, title), content);
 }
 
-export const panel = (title, content) => h("section.card.stack.tight", h("h2", title), content || h("p.muted", t("nothing")));
+export const panel = (title, content) =>
+  h("section.card.stack.tight", h("h2", title), content || h("p.muted", t("nothing")));
 
-export const list = (items, line = (item) => item) => items.length > 0 && h("ul.list", items.map((item) => h("li.text", line(item))));
+export const list = (items, line = (item) => item) =>
+  items.length > 0 &&
+  h(
+    "ul.list",
+    items.map((item) => h("li.text", line(item))),
+  );
 
 export const back = (section) => h("a.back.small", { href: link([section]) }, icon("back"), t(section));
 
@@ -49,7 +55,8 @@ export function block(value) {
   return [pre, text.length > SHOWN && h("button.quiet", { onclick: all }, t("showAll", { n: text.length }))];
 }
 
-export const meter = (share) => h(".meter", { "aria-hidden": true }, h("span", { style: { width: `${Math.min(1, share) * 100}%` } }));
+export const meter = (share) =>
+  h(".meter", { "aria-hidden": true }, h("span", { style: { width: `${Math.min(1, share) * 100}%` } }));
 
 export function pinList(pins) {
   const line = (pin) => h("li", icon("pin"), h("span.text", pin.text), badge("neutral", named("pin", pin.kind)));
@@ -58,6 +65,7 @@ export function pinList(pins) {
 
 const WORDED = { user: "step", operator: "step", outcome: "status", route: "step" };
 
-export const stepName = (step) => (WORDED[step.kind] ? named(WORDED[step.kind], step.name) : step.name || t("kind.model"));
+export const stepName = (step) =>
+  WORDED[step.kind] ? named(WORDED[step.kind], step.name) : step.name || t("kind.model");
 
 export const stepLink = (run, step) => link(["runs", run.id], { step: step.step_id });

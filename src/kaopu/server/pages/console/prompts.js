@@ -26,7 +26,11 @@ export function promptsTab(detail) {
   const card = (step, index) =>
     h(
       "section.card.stack",
-      h(".heading", h("h2.grow", t("prompts.call", { n: index + 1 })), h("a.small", { href: stepLink(detail.run, step) }, step.name)),
+      h(
+        ".heading",
+        h("h2.grow", t("prompts.call", { n: index + 1 })),
+        h("a.small", { href: stepLink(detail.run, step) }, step.name),
+      ),
       promptOf(detail, step, longest),
     );
   return h(".stack", steps.map(card));
@@ -40,9 +44,13 @@ export function promptOf({ prompts }, { layout, step_id: id }, scale = sizeOf(la
   const size = sizeOf(layout);
   const slots = Object.entries(layout.slots).sort(([a], [b]) => ORDER.indexOf(a) - ORDER.indexOf(b));
   const colour = (slot) => ({ "--slot": `var(--slot-${ORDER.includes(slot) ? slot : "rules"})` });
-  const segment = ([slot, tokens]) => h("span", { style: { ...colour(slot), flex: tokens }, title: `${named("slot", slot)}: ${number(tokens)}` });
-  const key = ([slot, tokens]) => h("li", { style: colour(slot) }, named("slot", slot), " ", h("span.muted", number(tokens)));
-  const billed = ["input", "cached", "output"].filter((name) => usage[`${name}_tokens`]).map((name) => t(`usage.${name}`, { n: usage[`${name}_tokens`] }));
+  const segment = ([slot, tokens]) =>
+    h("span", { style: { ...colour(slot), flex: tokens }, title: `${named("slot", slot)}: ${number(tokens)}` });
+  const key = ([slot, tokens]) =>
+    h("li", { style: colour(slot) }, named("slot", slot), " ", h("span.muted", number(tokens)));
+  const billed = ["input", "cached", "output"]
+    .filter((name) => usage[`${name}_tokens`])
+    .map((name) => t(`usage.${name}`, { n: usage[`${name}_tokens`] }));
   return [
     part(t("prompts.size", { n: size, window: layout.window, share: percent(size / layout.window) }), [
       h(".slots", { "aria-hidden": true, style: { width: `${(size / scale) * 100}%` } }, slots.map(segment)),
@@ -51,7 +59,10 @@ export function promptOf({ prompts }, { layout, step_id: id }, scale = sizeOf(la
     ]),
     layout.dropped.length > 0 && notice("bad", t("prompts.dropped"), list(layout.dropped)),
     part(t("pins"), pinList(pins)),
-    part(t("prompts.cut"), list(layout.left_out, ([what, why]) => [cutOf(what), h("span.muted", " · ", named("why", why))])),
+    part(
+      t("prompts.cut"),
+      list(layout.left_out, ([what, why]) => [cutOf(what), h("span.muted", " · ", named("why", why))]),
+    ),
   ];
 }
 

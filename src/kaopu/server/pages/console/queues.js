@@ -28,7 +28,10 @@ export async function queuesView({ attention }, recount) {
       body,
       tabs(t("queues"), QUEUES.map(tab)),
       current && h("p.muted", t(`attention.${current}.means`)),
-      h(".card.listing", within(current).length ? caseTable(within(current)) : empty("inbox", t("queues.none"), t("queues.none.how"))),
+      h(
+        ".card.listing",
+        within(current).length ? caseTable(within(current)) : empty("inbox", t("queues.none"), t("queues.none.how")),
+      ),
     );
     recount();
   }

@@ -35,7 +35,11 @@ export async function runView(id, tab, query) {
     h(
       "header.stack.tight",
       back("runs"),
-      h(".heading", h("h1.grow", run.request || "…"), h("button.quiet", { "aria-label": t("refresh"), title: t("refresh"), onclick: again }, icon("redo"))),
+      h(
+        ".heading",
+        h("h1.grow", run.request || "…"),
+        h("button.quiet", { "aria-label": t("refresh"), title: t("refresh"), onclick: again }, icon("redo")),
+      ),
       h(
         "p.about.small.muted",
         mark("status", run.status),
@@ -47,8 +51,18 @@ export async function runView(id, tab, query) {
         h("span", t("trace"), " ", h("code", run.trace_id)),
       ),
     ),
-    h("dl.totals.card", totals.map(([name, value]) => h("div", h("dt", t(name)), h("dd", value)))),
-    tabs(t("run.views"), Object.keys(TABS).map((name) => ({ href: link(["runs", id, name]), current: name === current, content: t(`tab.${name}`) }))),
+    h(
+      "dl.totals.card",
+      totals.map(([name, value]) => h("div", h("dt", t(name)), h("dd", value))),
+    ),
+    tabs(
+      t("run.views"),
+      Object.keys(TABS).map((name) => ({
+        href: link(["runs", id, name]),
+        current: name === current,
+        content: t(`tab.${name}`),
+      })),
+    ),
     TABS[current](detail, query),
   );
 }

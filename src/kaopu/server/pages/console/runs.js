@@ -33,7 +33,10 @@ export function runsView({ q, status, agent, user_id, chat_id }, agents) {
     );
   const chip = (name) => {
     const onclick = ({ currentTarget }) => (change(name, ""), currentTarget.remove());
-    return filters[name] && h("button", { title: t("runs.unfilter"), onclick }, h("span.clip", `${t(name)}: ${filters[name]}`), icon("close"));
+    return (
+      filters[name] &&
+      h("button", { title: t("runs.unfilter"), onclick }, h("span.clip", `${t(name)}: ${filters[name]}`), icon("close"))
+    );
   };
 
   search();
@@ -43,9 +46,23 @@ export function runsView({ q, status, agent, user_id, chat_id }, agents) {
     h(
       "form.row.filters",
       { role: "search", onsubmit: (event) => (event.preventDefault(), change("q", filters.q)) },
-      h("input.grow", { type: "search", maxlength: 300, value: q, "aria-label": t("runs.search"), placeholder: t("runs.hint"), oninput: ({ target }) => change("q", target.value, TYPING) }),
-      choice("status", STATUSES.map((name) => [name, t(`status.${name}`)])),
-      agents.length > 1 && choice("agent", agents.map(({ name }) => [name, name])),
+      h("input.grow", {
+        type: "search",
+        maxlength: 300,
+        value: q,
+        "aria-label": t("runs.search"),
+        placeholder: t("runs.hint"),
+        oninput: ({ target }) => change("q", target.value, TYPING),
+      }),
+      choice(
+        "status",
+        STATUSES.map((name) => [name, t(`status.${name}`)]),
+      ),
+      agents.length > 1 &&
+        choice(
+          "agent",
+          agents.map(({ name }) => [name, name]),
+        ),
       h("button", { type: "submit", "aria-label": t("refresh"), title: t("refresh") }, icon("redo")),
       chip("user_id"),
       chip("chat_id"),
@@ -66,7 +83,16 @@ async function found(filters, count) {
     fill(count, t("runs.count", { n: runs.length }));
     fill(
       place,
-      h(".card.listing", runs.length ? runTable(runs) : empty("search", t(narrowed ? "runs.noMatch" : "runs.none"), t(narrowed ? "runs.noMatch.how" : "runs.none.how"))),
+      h(
+        ".card.listing",
+        runs.length
+          ? runTable(runs)
+          : empty(
+              "search",
+              t(narrowed ? "runs.noMatch" : "runs.none"),
+              t(narrowed ? "runs.noMatch.how" : "runs.none.how"),
+            ),
+      ),
       next && h("button.more", { onclick: more }, t(narrowed ? "runs.older" : "more")),
     );
     if (before) place.querySelectorAll("a.main")[earlier.length]?.focus();
@@ -81,7 +107,8 @@ function runTable(runs) {
     h("a.main.clip", { href: link(["runs", run.id]) }, run.request || "…"),
     h(".clip.small.muted", h("span.narrow-only", run.user_id, " · ", time(run.started_at), " · "), run.reply),
   ];
-  const status = (run) => h(".marks", mark("status", run.status), run.faults > 0 && badge("warn", t("runs.faults", { n: run.faults })));
+  const status = (run) =>
+    h(".marks", mark("status", run.status), run.faults > 0 && badge("warn", t("runs.faults", { n: run.faults })));
   return table(
     [
       [t("request"), request, ".fills"],

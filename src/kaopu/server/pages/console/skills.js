@@ -14,11 +14,22 @@ export function skillsTab({ skills }) {
 }
 
 function choiceOf({ choice, cards }) {
-  const signal = ([name, value]) => badge(value < 0 ? "bad" : "neutral", named("signal", name), " ", number(value, { ...DIGITS, signDisplay: "always" }));
+  const signal = ([name, value]) =>
+    badge(
+      value < 0 ? "bad" : "neutral",
+      named("signal", name),
+      " ",
+      number(value, { ...DIGITS, signDisplay: "always" }),
+    );
   const match = ({ name, score, signals, terms, against }) =>
     h(
       "li.match",
-      h(".row", h("strong.text", name), choice.picked.includes(name) && mark("verdict", choice.verdict), cards.includes(name) && badge("info", t("skills.shown"))),
+      h(
+        ".row",
+        h("strong.text", name),
+        choice.picked.includes(name) && mark("verdict", choice.verdict),
+        cards.includes(name) && badge("info", t("skills.shown")),
+      ),
       h(".row", meter(score), h("span.number", h("span.unseen", t("skills.score")), number(score, DIGITS))),
       h(
         ".stack.tight",
@@ -29,8 +40,15 @@ function choiceOf({ choice, cards }) {
     );
   return h(
     "section.card.stack",
-    h(".stack.tight", h("h2", t(`skills.${choice.verdict}`, { names: choice.picked.join(", ") })), h("p.small.muted", t(choice.follow_up ? "skills.followUp" : "skills.how"))),
+    h(
+      ".stack.tight",
+      h("h2", t(`skills.${choice.verdict}`, { names: choice.picked.join(", ") })),
+      h("p.small.muted", t(choice.follow_up ? "skills.followUp" : "skills.how")),
+    ),
     h("ol.plain", choice.matches.map(match)),
-    part(t("degraded"), list(choice.degraded, (stage) => Object.values(stage).join(": "))),
+    part(
+      t("degraded"),
+      list(choice.degraded, (stage) => Object.values(stage).join(": ")),
+    ),
   );
 }

@@ -12,9 +12,19 @@ const SECTIONS = ["goal", "facts", "rejected", "conclusions", "open", "risks"];
 
 export function stateTab({ run, steps }, { seq = String(steps.at(-1)?.seq) }) {
   const place = h("div");
-  const options = steps.map((step, index) => h("option", { value: step.seq }, `${index + 1}. ${t(`kind.${step.kind}`)}: ${stepName(step)}`));
-  const picker = h("select", { "aria-label": t("step"), value: seq, onchange: () => move(0) }, options, h("option", { value: "now" }, t("state.now")));
-  const [earlier, later] = [["earlier", -1], ["later", 1]].map(([name, by]) => h("button", { onclick: () => move(by) }, t(`state.${name}`)));
+  const options = steps.map((step, index) =>
+    h("option", { value: step.seq }, `${index + 1}. ${t(`kind.${step.kind}`)}: ${stepName(step)}`),
+  );
+  const picker = h(
+    "select",
+    { "aria-label": t("step"), value: seq, onchange: () => move(0) },
+    options,
+    h("option", { value: "now" }, t("state.now")),
+  );
+  const [earlier, later] = [
+    ["earlier", -1],
+    ["later", 1],
+  ].map(([name, by]) => h("button", { onclick: () => move(by) }, t(`state.${name}`)));
 
   function move(by) {
     picker.selectedIndex = Math.max(0, Math.min(steps.length, picker.selectedIndex + by));
@@ -35,7 +45,10 @@ export function stateTab({ run, steps }, { seq = String(steps.at(-1)?.seq) }) {
 }
 
 function stateOf({ task, pins, summary, skills, effects, waiting, history, history_from: from }) {
-  const effect = ({ name, status, code, arguments: given }) => [h(".row", h("code", name), mark("effect", status), h("span.small.muted", code)), block(given)];
+  const effect = ({ name, status, code, arguments: given }) => [
+    h(".row", h("code", name), mark("effect", status), h("span.small.muted", code)),
+    block(given),
+  ];
   const called = Object.entries(task.called).map(([name, n]) =>
     h("details", h("summary", h("code", name), h("span.muted", ` × ${n}`)), block(task.artifacts[name])),
   );
@@ -44,7 +57,12 @@ function stateOf({ task, pins, summary, skills, effects, waiting, history, histo
     content.length > 400 ? block(content) : content,
     calls.map((call) => h(".mono", `${call.name}(${asText(call.arguments)})`)),
   ];
-  const summarised = SECTIONS.map((name) => part(t(`summary.${name}`), list(summary[name], (item) => item.text))).filter(Boolean);
+  const summarised = SECTIONS.map((name) =>
+    part(
+      t(`summary.${name}`),
+      list(summary[name], (item) => item.text),
+    ),
+  ).filter(Boolean);
   return h(
     ".columns",
     h(
@@ -58,18 +76,36 @@ function stateOf({ task, pins, summary, skills, effects, waiting, history, histo
       skills.length > 0 && panel(t("state.skills"), list(skills)),
       summarised.length > 0 && panel(t("slot.summary"), summarised),
     ),
-    panel(t("slot.history"), history.length > 0 && [from > 0 && h("p.small.muted", t("state.before", { n: from })), list(history, said)]),
+    panel(
+      t("slot.history"),
+      history.length > 0 && [from > 0 && h("p.small.muted", t("state.before", { n: from })), list(history, said)],
+    ),
   );
 }
 
 function planOf({ finished, pending, replans }) {
   const stage = (state, tone, name, ...lines) =>
-    h(`li.${tone}`, h(".row", h("strong.text", name), badge(tone, t(`stage.${state}`))), lines.filter(Boolean).map((line) => h(".small.muted.text", line)));
+    h(
+      `li.${tone}`,
+      h(".row", h("strong.text", name), badge(tone, t(`stage.${state}`))),
+      lines.filter(Boolean).map((line) => h(".small.muted.text", line)),
+    );
   const stages = [
     ...finished.map(([name, summary]) => stage("finished", "good", name, summary)),
     ...pending.map(({ name, goal, premise }, index) =>
-      stage(index ? "later" : "present", index ? "neutral" : "info", name, goal, premise && t("stage.premise", { premise })),
+      stage(
+        index ? "later" : "present",
+        index ? "neutral" : "info",
+        name,
+        goal,
+        premise && t("stage.premise", { premise }),
+      ),
     ),
   ];
-  return stages.length > 0 && [h("ol.plain.stages", stages), replans > 0 && h("p.small.muted", t("stage.replans", { n: replans }))];
+  return (
+    stages.length > 0 && [
+      h("ol.plain.stages", stages),
+      replans > 0 && h("p.small.muted", t("stage.replans", { n: replans })),
+    ]
+  );
 }

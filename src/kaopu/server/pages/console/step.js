@@ -21,12 +21,16 @@ export const attemptMarks = (detail, step) => attemptCounts(detail, step).map((t
 /** Its time, tokens and cost, as far as it has any. */
 export function figuresOf(step) {
   const tokens = step.tokens != null && t("count.tokens", { n: step.tokens });
-  return [step.duration > 0 && duration(step.duration), tokens, step.cost != null && dollars(step.cost)].filter(Boolean);
+  return [step.duration > 0 && duration(step.duration), tokens, step.cost != null && dollars(step.cost)].filter(
+    Boolean,
+  );
 }
 
 export function stepDetail(detail, step) {
   const attempts = attemptsOf(detail, step);
-  const notes = step.notes.filter((note) => !attempts.some((attempt) => note.startsWith(`${attempt.target}: ${attempt.kind},`)));
+  const notes = step.notes.filter(
+    (note) => !attempts.some((attempt) => note.startsWith(`${attempt.target}: ${attempt.kind},`)),
+  );
   const attempt = ({ target, kind, message, then }) => [
     h(".row", h("code", target), badge("bad", named("fault", kind)), h("span.small.muted", named("then", then))),
     h(".small.muted", message),
@@ -34,8 +38,17 @@ export function stepDetail(detail, step) {
   return [
     h(
       "header.stack.tight",
-      h(".heading", h("h2.grow", stepName(step)), h("a.small", { href: link(["runs", detail.run.id, "state"], { seq: step.seq }) }, t("step.state"))),
-      h("p.about.small.muted", h("span", t(`kind.${step.kind}`)), time(step.at), figuresOf(step).map((text) => h("span", text))),
+      h(
+        ".heading",
+        h("h2.grow", stepName(step)),
+        h("a.small", { href: link(["runs", detail.run.id, "state"], { seq: step.seq }) }, t("step.state")),
+      ),
+      h(
+        "p.about.small.muted",
+        h("span", t(`kind.${step.kind}`)),
+        time(step.at),
+        figuresOf(step).map((text) => h("span", text)),
+      ),
     ),
     step.error && notice("bad", h("span.text", step.error)),
     step.layout && promptOf(detail, step),
@@ -54,15 +67,27 @@ function readingsOf({ steps, readings }, step) {
 }
 
 function readingOf({ declined, pinned, lifted, hidden, memories, evidence, degraded }) {
-  const passage = (p) => [h(".small.muted", `[${number(p.number)}] `, p.title ?? p.source, " · ", named("authority", p.authority)), p.text];
+  const passage = (p) => [
+    h(".small.muted", `[${number(p.number)}] `, p.title ?? p.source, " · ", named("authority", p.authority)),
+    p.text,
+  ];
   return [
     part(t("read.declined"), block(declined)),
     part(t("read.pinned"), pinList(pinned)),
     part(t("read.lifted"), list(lifted)),
-    part(t("read.memories"), list(memories, (memory) => memory.text)),
+    part(
+      t("read.memories"),
+      list(memories, (memory) => memory.text),
+    ),
     part(t("read.evidence"), list(evidence?.passages ?? [], passage)),
-    part(t("read.conflicts"), list(evidence?.conflicts ?? [], (conflict) => conflict.text)),
+    part(
+      t("read.conflicts"),
+      list(evidence?.conflicts ?? [], (conflict) => conflict.text),
+    ),
     part(t("read.hidden"), list(hidden)),
-    part(t("degraded"), list([...degraded, ...(evidence?.degraded ?? [])], (pair) => pair.join(": "))),
+    part(
+      t("degraded"),
+      list([...degraded, ...(evidence?.degraded ?? [])], (pair) => pair.join(": ")),
+    ),
   ];
 }

@@ -11,7 +11,8 @@ import { attemptMarks, stepDetail } from "./step.js";
 const WIDE = matchMedia("(min-width: 60rem)"); // as in console.css
 
 export function timelineTab(detail, query) {
-  const { run, steps } = detail;
+  const { run } = detail;
+  const steps = nested(detail.steps);
   const depths = new Map();
   let chosen;
   const side = h("section.card.stack.detail", { "aria-label": t("step") });
@@ -56,14 +57,26 @@ export function timelineTab(detail, query) {
   return element;
 }
 
+/** In order, but with the steps of an inner agent or a workflow directly below it. */
+function nested(steps) {
+  const inside = new Map(steps.map((step) => [step.step_id, []]));
+  const top = [];
+  for (const step of steps) (inside.get(step.parent) ?? top).push(step);
+  const walk = (step) => [step, ...inside.get(step.step_id).flatMap(walk)];
+  return top.flatMap(walk);
+}
+
 /**
  * The steps, with the pause after each outcome taken out of their time: a wait for a person would dwarf all else.
  * `from` and `to` are where each begins and ends, as shares of the run.
  */
 export function timed(steps) {
   const end = Math.max(...steps.map((step) => step.at + (step.duration ?? 0)));
-  const pauses = steps.flatMap((step, index) => (step.kind === "outcome" ? [[step.at, steps[index + 1]?.at ?? end]] : []));
-  const elapsed = (at) => pauses.reduce((time, [from, to]) => time - Math.max(0, Math.min(at, to) - from), at - steps[0].at);
+  const pauses = steps.flatMap((step, index) =>
+    step.kind === "outcome" ? [[step.at, steps[index + 1]?.at ?? end]] : [],
+  );
+  const elapsed = (at) =>
+    pauses.reduce((time, [from, to]) => time - Math.max(0, Math.min(at, to) - from), at - steps[0].at);
   const whole = elapsed(end) || 1;
   return steps.map((step) => {
     const [from, to] = [elapsed(step.at), step.duration == null ? whole : elapsed(step.at + step.duration)];

@@ -10,7 +10,9 @@ const TONES = { said: "good", edited: "info", inferred: "warn", document: "warn"
 
 export function labelOf(name, schema = {}) {
   if (schema.title) return schema.title;
-  return has(`field.${name}`) ? t(`field.${name}`) : name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+  return has(`field.${name}`)
+    ? t(`field.${name}`)
+    : name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 }
 
 /** Characters that could hide or reorder what a value says are spelled out. */
@@ -18,10 +20,16 @@ export function valueText(value, schema = {}) {
   if (value == null || value === "") return "–";
   if (typeof value === "boolean") return t(value ? "yes" : "no");
   const text = schema.enum ? named("choice", asText(value)) : asText(value, 2);
-  return String(text).replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.codePointAt(0).toString(16).padStart(4, "0")}`);
+  return String(text).replace(
+    /(?![\n\t])[\p{Cc}\p{Cf}]/gu,
+    (c) => `\\u${c.codePointAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
-/** `fields` is `{NAME: {value, source}}`. `voice` is "source" to speak to the user, or "origin" to speak of them. */
+/** `voice` is "source" to speak to the user, or "origin" to speak of them. */
+export const sourceBadge = (source, voice = "source") => badge(TONES[source] ?? "neutral", named(voice, source));
+
+/** `fields` is `{NAME: {value, source}}`. */
 export function fieldList(fields, schemaOf = () => ({}), voice = "source") {
   const rows = Object.entries(fields).map(([name, { value, source }]) =>
     h(
@@ -29,7 +37,7 @@ export function fieldList(fields, schemaOf = () => ({}), voice = "source") {
       { "data-field": name },
       h("dt", labelOf(name, schemaOf(name))),
       h("dd.text", valueText(value, schemaOf(name))),
-      h("dd", badge(TONES[source] ?? "neutral", named(voice, source))),
+      h("dd", sourceBadge(source, voice)),
     ),
   );
   return h("dl.values", rows);

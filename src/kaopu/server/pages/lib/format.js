@@ -5,7 +5,7 @@ import { locale } from "./words.js";
 
 export const number = (value, options) => Number(value).toLocaleString(locale, options);
 
-export const percent = (share) => number(share, { style: "percent" });
+export const percent = (share) => number(share, { style: "percent", maximumFractionDigits: share < 0.01 ? 1 : 0 });
 
 export function dollars(cost) {
   if (cost == null) return "–";

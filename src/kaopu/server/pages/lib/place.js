@@ -4,11 +4,16 @@
 export function here() {
   const [route, search] = location.hash.slice(1).split("?");
   const decoded = (part) => new URLSearchParams(`part=${part}`).get("part"); // which a stray % does not break
-  return { parts: route.split("/").filter(Boolean).map(decoded), query: Object.fromEntries(new URLSearchParams(search)) };
+  return {
+    parts: route.split("/").filter(Boolean).map(decoded),
+    query: Object.fromEntries(new URLSearchParams(search)),
+  };
 }
 
 export function link(parts, query = {}) {
-  const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== "")));
+  const search = String(
+    new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== "")),
+  );
   return `#/${parts.map(encodeURIComponent).join("/")}${search && "?"}${search}`;
 }
 

@@ -14,7 +14,11 @@ export function startPage({ title, operator = false }, render) {
   const api = operator ? "api/console" : "api";
   const [bar, account, main] = [h(".bar"), h(".end"), h("main", { tabindex: -1 })];
   const logo = h("img", { src: new URL("pages/icon.svg", ROOT), alt: "", width: 24, height: 24 });
-  const other = h("button.quiet", { lang: language === "zh" ? "en" : "zh-CN", onclick: switchLanguage }, t("otherLanguage"));
+  const other = h(
+    "button.quiet",
+    { lang: language === "zh" ? "en" : "zh-CN", onclick: switchLanguage },
+    t("otherLanguage"),
+  );
   document.title = `${title} · ${t("brand")}`;
   fill(
     document.body,
@@ -29,11 +33,23 @@ export function startPage({ title, operator = false }, render) {
       me = await get(`${api}/me`);
     } catch (error) {
       if (error.status !== 401) throw error;
-      return empty("lock", t("signIn"), t("signIn.how"), h("pre", `kaopu link --${operator ? "operator" : "user"} NAME`));
+      return empty(
+        "lock",
+        t("signIn"),
+        t("signIn.how"),
+        h("pre", `kaopu link --${operator ? "operator" : "user"} NAME`),
+      );
     }
     // An app with its own way to sign in has no such route, and the page stays as it is.
-    const signOut = () => post(`${api}/signout`).catch(() => {}).then(() => location.reload());
-    const leave = h("button.quiet", { "aria-label": t("signOut"), title: t("signOut"), onclick: signOut }, icon("leave"));
+    const signOut = () =>
+      post(`${api}/signout`)
+        .catch(() => {})
+        .then(() => location.reload());
+    const leave = h(
+      "button.quiet",
+      { "aria-label": t("signOut"), title: t("signOut"), onclick: signOut },
+      icon("leave"),
+    );
     fill(account, h("span.who.clip.muted.wide-only", icon("user"), " ", me.name), other, leave);
     return render(me, bar);
   });

@@ -11,11 +11,15 @@ const TRIES = 3; // before the server has accepted the input. After that, it is 
  */
 export async function follow({ route, body, accepted, signal }, hear) {
   let lastId = "";
-  for (let failures = 0; ; ) {
+  for (let failures = 0; ;) {
     const headers = { Accept: "text/event-stream", ...(accepted && { "Last-Event-ID": lastId }) };
     try {
       const response = await (accepted
-        ? request("GET", path`api/chats/${accepted.chat_id}/stream`, { query: { input: accepted.input }, headers, signal })
+        ? request("GET", path`api/chats/${accepted.chat_id}/stream`, {
+            query: { input: accepted.input },
+            headers,
+            signal,
+          })
         : request("POST", route, { body, headers, signal }));
       hear("connected");
       for await (const { id, event, data } of events(response)) {

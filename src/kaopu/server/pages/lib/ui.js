@@ -23,13 +23,23 @@ export const field = (label, control) => h("label.field", h("span", label), cont
 /** A description list of `[name, value]` pairs. A pair that is falsy, or has no value, is left out. */
 export function facts(pairs) {
   const given = pairs.filter((pair) => pair && pair[1] != null && pair[1] !== "");
-  return h("dl.facts", given.map(([name, value]) => [h("dt", name), h("dd.text", value)]));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => [h("dt", name), h("dd.text", value)]),
+  );
 }
 
 /** Each column is `[heading, cell(item), classes]`, with classes such as ".number" or ".wide-only". */
 export function table(columns, items) {
-  const head = h("tr", columns.map(([heading, , classes = ""]) => h(`th${classes}`, { scope: "col" }, heading)));
-  const row = (item) => h("tr", columns.map(([, cell, classes = ""]) => h(`td${classes}`, cell(item))));
+  const head = h(
+    "tr",
+    columns.map(([heading, , classes = ""]) => h(`th${classes}`, { scope: "col" }, heading)),
+  );
+  const row = (item) =>
+    h(
+      "tr",
+      columns.map(([, cell, classes = ""]) => h(`td${classes}`, cell(item))),
+    );
   return h("table", h("thead", head), h("tbody", items.map(row)));
 }
 
@@ -61,7 +71,10 @@ export async function show(place, render) {
 /** Ask before something that is hard to undo. Resolves to whether the answer was `action`. */
 export function confirmed(title, text, action) {
   const id = newId();
-  const buttons = [h("button", { type: "submit" }, t("cancel")), h("button.danger", { type: "submit", value: "yes" }, action)];
+  const buttons = [
+    h("button", { type: "submit" }, t("cancel")),
+    h("button.danger", { type: "submit", value: "yes" }, action),
+  ];
   const form = h("form.stack", { method: "dialog" }, h("h2", { id }, title), h("p.text", text), h(".row", buttons));
   const dialog = document.body.appendChild(h("dialog", { "aria-labelledby": id }, form));
   dialog.showModal();

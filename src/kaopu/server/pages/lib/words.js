@@ -16,7 +16,8 @@ const wanted = new URLSearchParams(location.search).get("lang") ?? stored() ?? n
 
 /** "en" or "zh": from `?lang=`, or else the last choice, or else the browser's. */
 export const language = wanted.toLowerCase().startsWith("zh") ? "zh" : "en";
-export const locale = language === "en" && /^en-[A-Z]{2}$/.test(navigator.language) ? navigator.language : LANGUAGES[language];
+export const locale =
+  language === "en" && /^en-[A-Z]{2}$/.test(navigator.language) ? navigator.language : LANGUAGES[language];
 document.documentElement.lang = LANGUAGES[language];
 
 export function addWords(entries) {
