@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from kaopu.cli import chat, mcp, memory, replay, serve, skills
+from kaopu.cli import chat, extract, mcp, memory, replay, serve, skills, teller
 from kaopu.core.errors import KaopuError
 from kaopu.core.secrets import redact
 
@@ -21,9 +21,11 @@ app.command()(chat.chat)
 app.command()(serve.serve)
 app.command()(serve.link)
 app.command()(replay.replay)
+app.command()(extract.extract)
 app.command()(mcp.mcp)
 app.add_typer(skills.app, name="skills")
 app.add_typer(memory.app, name="memory")
+app.add_typer(teller.app, name="teller")
 
 
 def main() -> None:

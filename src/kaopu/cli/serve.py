@@ -23,9 +23,10 @@ SHORTEST_KEY = 16  # on a network
 
 
 def _teller(data: Path) -> tuple[Agent, Any, App | None]:
-    from kaopu.apps import teller
+    from kaopu.apps.teller import build, web
 
-    return *teller.build(data), None
+    agent, bank = build(data)
+    return agent, bank, web.app(bank)
 
 
 # The built-in apps. Given the data folder, each gives its agent, its `deps`, and its routes and pages.

@@ -215,12 +215,13 @@ class Choice(Kind):
     def _named(self, text: str, *, asked: bool) -> list[_Named]:
         """Names and numbers, joined where they describe one option: 尾号 8842 的李四."""
         joined: list[_Named] = []
+        unclear = set()
         for part in sorted(self._parts(text, asked), key=lambda part: (part.start, -part.end)):
             last = joined[-1] if joined else None
             if last and part.start < last.end:
                 # With 张三 and 张三三 both saved, nobody can tell where 张三三十块 divides.
                 if part.start == last.start and all(c in _NUMERALS for c in text[part.end : last.end + 1]):
-                    joined[-1] = _Named(last.start, last.end, last.fits | part.fits)
+                    unclear.add(last.start)
             elif (
                 last
                 and pattern(_BETWEEN).fullmatch(text, last.end, part.start)
@@ -229,7 +230,7 @@ class Choice(Kind):
                 joined[-1] = _Named(last.start, part.end, last.fits & part.fits, part.by_number)
             else:
                 joined.append(part)
-        return joined
+        return [named for named in joined if named.start not in unclear]
 
     def _parts(self, text: str, asked: bool) -> Iterator[_Named]:
         lower, ends = text.lower(), set()

@@ -13,10 +13,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from kaopu.forms.kinds import Choice, Doubt, Kind, Number, Span
+from kaopu.forms.kinds import Choice, Doubt, Kind, Number, Span, currency_said
 from kaopu.forms.slots import Option, Slot
 from kaopu.forms.words import MAX_LENGTH, any_of, has, pattern, plain, words
 
+_ADD = r"(?:(?:添?加|写)上?一?[个条]?|\badd (?:an? |the )?)?"
 _IS = r"(?:_(?:改成|改为|换成|写上?|填|[是为叫:]|(?:is|to|as|saying|should be)\b))*_"
 _TEXT = (
     r"""(?:["“「']([^"”」]{1,400})["”」']"""
@@ -96,6 +97,8 @@ class Grammar:
                 for start, end, said in self._spans(
                     name, kind, rest, listed if name == asked else (), strangers
                 ):
+                    if isinstance(kind, Number) and self._owner(sentence, start, end, kinds, asked) != name:
+                        continue
                     if not cue or not said or pattern(f"(?:{cue})_$").search(sentence, 0, start):
                         fits = kind.read(said) != Doubt("unknown")
                         rivals.append((start - end, not fits, name != asked, not cue, start, end, name, said))
@@ -107,6 +110,21 @@ class Grammar:
                     )
                     rest = rest[:start] + "\0" * (end - start) + rest[end:]
         return sorted(found, key=lambda token: token.start)
+
+    def _owner(self, text: str, start: int, end: int, kinds: Mapping[str, Kind], asked: str) -> str | None:
+        """Which of several numeric slots a number is for. None, and so unread, if nothing tells."""
+        numeric = {name: kind for name, kind in kinds.items() if isinstance(kind, Number)}
+        money = currency_said(text[start:end]) if len(numeric) > 1 else None
+        for fits in (
+            lambda name: len(numeric) == 1,
+            lambda name: pattern(f"_{self.labels[name]}").match(text, end),
+            lambda name: pattern(f"{self.labels[name]}(?: of)?{_IS}$").search(text, 0, start),
+            lambda name: name == asked and (numeric[name].money or not money),
+            lambda name: numeric[name].money == bool(money),
+        ):
+            if len(found := list(filter(fits, numeric))) == 1:
+                return found[0]
+        return None
 
     def _spans(
         self, name: str, kind: Kind, text: str, listed: Sequence[Option], strangers: bool
@@ -126,7 +144,7 @@ class Grammar:
             if not (free and self._second_thought.search(found[found.lastindex or 0])):
                 yield *found.span(), found[found.lastindex or 0]
         if free and not slot.recorded:
-            for found in pattern(label + f"(?>{_IS})" + _TEXT).finditer(text):
+            for found in pattern(f"{_ADD}{label}(?>{_IS}){_TEXT}").finditer(text):
                 if found[1] or not self._second_thought.search(found[2]):
                     yield *found.span(), found[1] or found[2]
         if not (slot.pattern and isinstance(kind, Number)) or listed:
@@ -181,11 +199,18 @@ class Grammar:
 
 
 def _all_known(tokens: list[_Token], *, lenient: bool) -> bool:
-    """An English answer may have words that we do not know, but none that could change a value's sense."""
-    if not lenient or not all(t.words.isascii() and t.words.isalpha() for t in tokens if t.kind == "unknown"):
-        return all(token.kind != "unknown" for token in tokens)
-    pairs = [(a.kind, b.kind) for a, b in pairwise(t for t in tokens if t.words.strip() not in ("'s", "'"))]
-    return not {("unknown", "value"), ("value", "unknown"), ("intent", "unknown")} & set(pairs)
+    """English may have words that we do not know, but none that could change a value's sense.
+
+    They may stand in clauses that lead up to the first value. If `lenient`, they may stand anywhere but beside one.
+    """
+    unknown = [token for token in tokens if token.kind == "unknown"]
+    if not unknown or not all(re.fullmatch("[A-Za-z']+", token.words) for token in unknown):
+        return not unknown
+    first = next((token.start for token in tokens if token.kind == "value"), 0)
+    if any(t.kind == "stop" and t.words in ",.!" and unknown[-1].end <= t.start < first for t in tokens):
+        return True
+    pairs = {(a.kind, b.kind) for a, b in pairwise(t for t in tokens if t.words.strip() not in ("'s", "'"))}
+    return lenient and not pairs & {("unknown", "value"), ("value", "unknown"), ("intent", "unknown")}
 
 
 def _settle(

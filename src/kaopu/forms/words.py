@@ -81,8 +81,10 @@ def move_of(text: str) -> str | None:
 
 def place_of(word: str, count: int) -> int | None:
     """The index that 二, "second", "2" or "last" picks among `count` options."""
-    if word in ("最后一", "last") and count:
+    if count and word in ("最后一", "last"):
         return count - 1
+    if count == 2 and word in ("前面那", "前一", "former", "后面那", "后一", "latter"):
+        return int(word.startswith(("后", "l")))
     ordinals = _table()["places"]["ordinals"]
     spellings = ((str(index + 1), *" ".join(ordinals[index : index + 1]).split()) for index in range(count))
     return next((index for index, names in enumerate(spellings) if word.lower() in names), None)

@@ -42,7 +42,8 @@ class App:
             `/api/agents/NAME/run`. Those under `/api/console/` are for operators.
         pages: A folder of static files, served to anyone at `/apps/NAME/`.
         max_body: The limit in bytes for `/api/agents/NAME/…`, if it takes uploads.
-        present: Turns an outcome into a task's `result`, in place of the usual reply.
+        present: Turns an outcome into a task's `result`, or gives None for the usual reply.
+        start: Given the running runtime, begins the app's background work, as with `runtime.repeat`.
     """
 
     name: str
@@ -50,6 +51,7 @@ class App:
     pages: Path | None = None
     max_body: int | None = None
     present: Callable[[Outcome], Any] | None = None
+    start: Callable[[Runtime], object] | None = None
 
 
 class Service:
@@ -112,6 +114,9 @@ class Service:
         self._lists = self.runtime.follow_batches("kaopu.server", runs.project, only=runs.EVENTS)
         self.runtime.repeat("Holding idempotency keys", self.idempotency.renew)
         self.runtime.repeat("Clearing old tasks", self._sweep)
+        for app in self.apps.values():
+            if app.start:
+                app.start(self.runtime)
 
     async def _sweep(self) -> None:
         self.feeds.prune()
@@ -123,4 +128,5 @@ class Service:
 
     async def _present(self, chat: Chat, outcome: Outcome) -> Any:
         app = self.apps.get(chat.agent)
-        return app.present(outcome) if app and app.present else await reply_to(chat, outcome)
+        own = app.present(outcome) if app and app.present else None
+        return await reply_to(chat, outcome) if own is None else own

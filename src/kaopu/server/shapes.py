@@ -82,6 +82,11 @@ class Reply(BaseModel):
     text: str
     chat_id: str
     options: list[str] | None = Field(default=None, exclude_if=_absent)
+    fields: dict[str, FormField] | None = Field(
+        default=None,
+        exclude_if=_absent,
+        description="With a question: the form so far, if one is being filled in.",
+    )
     form: Form | None = Field(default=None, exclude_if=_absent)
     reason: str | None = Field(default=None, exclude_if=_absent)
     output: Any = Field(default=None, exclude_if=_absent)
@@ -98,6 +103,9 @@ class Reply(BaseModel):
                 reply.output = outcome.output
             case outcomes.Question():
                 reply.options = list(outcome.options)
+                reply.fields = {
+                    name: FormField(**vars(field)) for name, field in outcome.fields.items()
+                } or None
             case outcomes.Failed():
                 reply.reason = outcome.reason
             case outcomes.Confirm():

@@ -11,11 +11,6 @@ from kaopu.apps.teller import Order, Payee, SandboxBank
 
 
 @pytest.fixture
-def bank(tmp_path):
-    return SandboxBank(tmp_path / "bank.db")
-
-
-@pytest.fixture
 async def order(bank):
     return Order("6688", (await bank.payees("demo"))[0], Decimal("40000.10"), "CNY")
 
@@ -45,7 +40,7 @@ async def test_a_reference_pays_once_however_many_send_it(bank, order):
     reopened = SandboxBank(bank.path)
     assert set(payments) == {await reopened.find("demo", "r")}
     assert await balance(reopened) == Decimal("159999.90")
-    assert (await reopened.ledger())[order.payee.id] == order.amount
+    assert (await reopened.ledger())["payee:1:CNY"] == 5000 + order.amount
     assert await reopened.find("other", "r") is None
 
 
@@ -90,18 +85,19 @@ async def test_a_delayed_payment_leaves_the_card_before_it_reaches_the_payee(ban
     bank.arrange("delay")
     assert (await bank.pay("demo", order, "r")).status == "pending"
     assert await balance(bank) == Decimal("159999.90")
-    assert order.payee.id not in await bank.ledger()
+    assert (await bank.ledger())["payee:1:CNY"] == 5000
     await bank.settle()
     await bank.settle()
     assert (await bank.find("demo", "r")).status == "paid"
-    assert (await bank.ledger())[order.payee.id] == order.amount
+    assert (await bank.ledger())["payee:1:CNY"] == 5000 + order.amount
 
 
 async def test_waiting_for_the_files_lock_leaves_the_event_loop_free(bank, order):
+    reader = SandboxBank(bank.path)
     with closing(sqlite3.connect(bank.path, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         paying = asyncio.create_task(bank.pay("demo", order, "r"))
-        assert await bank.find("demo", "r") is None
+        assert await reader.find("demo", "r") is None
         other.execute("ROLLBACK")
     assert (await paying).status == "paid"
 

@@ -1,54 +1,17 @@
 import asyncio
 import re
+import sqlite3
 import tomllib
+from contextlib import closing
 from decimal import Decimal
 from importlib import resources
 
 import pytest
 
-from kaopu import Answer, Confirm, Question, Runtime, Status, Unsettled
-from kaopu.apps.teller import build
-from kaopu.testing import Call, Crash, FakeClock, ScriptedModel, crash_at
-
-
-@pytest.fixture
-def start(tmp_path):
-    def start(model=None, **options):
-        agent, bank = build(tmp_path, model)
-        return Runtime(agent, store=f"sqlite:///{tmp_path}/chats.db", deps=bank, **options), bank
-
-    return start
-
-
-@pytest.fixture
-async def running(start):
-    runtime, bank = start()
-    async with runtime:
-        yield runtime, bank
-
-
-@pytest.fixture
-def chat(running):
-    return running[0].chat("c", user="demo")
-
-
-@pytest.fixture
-def bank(running):
-    return running[1]
-
-
-async def spent(bank):
-    return 200_000 - (await bank.accounts("demo"))[0].balance
-
-
-async def talk(chat, *texts):
-    for text in texts:
-        outcome = await chat.send(text)
-    return outcome
-
-
-def shown(form):
-    return {name: (field.value, field.source) for name, field in form.fields.items()}
+from kaopu import Answer, Confirm, Question, Status, Unsettled
+from kaopu.apps.teller import Account, Payee, records
+from kaopu.testing import Call, Crash, ScriptedModel, crash_at
+from tests.apps.teller.kit import NEW_NUMBER, pay, shown, spent, talk
 
 
 async def test_a_request_becomes_a_form_and_approval_pays_once(chat, bank):
@@ -73,7 +36,7 @@ async def test_a_request_becomes_a_form_and_approval_pays_once(chat, bank):
 
 async def test_english_is_answered_in_english(chat):
     form = await chat.send("send my mom 200.5 yuan for rent")
-    assert "To: 妈妈 (赵六, ending 5209)\nAmount: ¥200.50" in form.text
+    assert "Payee: 妈妈 (赵六, ending 5209)\nAmount: ¥200.50" in form.text
     assert (shown(form)["currency"], shown(form)["memo"]) == (("CNY", "said"), ("rent", "said"))
     assert (await chat.approve(form.id)).text.startswith("Sent ¥200.50 to 妈妈")
     assert "¥200.50 to 妈妈" in (await chat.send("show my history")).text.splitlines()[1]
@@ -109,7 +72,7 @@ async def test_two_people_of_one_name_are_asked_about(chat, bank, answer):
         (["给张三转三五百", "四百多", "嗯", "450"], "张三", "450"),
         (["给张三转 20 500", "500"], "张三", "500"),
         (["给张三转100块 50", "150"], "张三", "150"),
-        (["send Alice half", "fifty yuan please"], "Alice", "50"),
+        (["给张三转0", "-5", "1.005", "五"], "张三", "5"),
         (["给李四转300", "不是第二个", "张三"], "张三", "300"),
         (["给李四转300", "给王五转80"], "王五", "80"),
     ],
@@ -131,17 +94,11 @@ async def test_the_last_payee_is_found_in_history_and_marked(chat):
     [
         (["给张三转50000.01"], "limit"),
         (["给张三转" + "9" * 60], "limit"),
-        (["给张三转0"], "amount"),
-        (["给张三转-5"], "amount"),
-        (["给张三转1.005"], "amount"),
         (["给李四转100美元"], "currency"),
         (["send Alice $200"], "currency"),
-        (["send Alice 200 pesos"], "currency"),
         (["给张三转账", "50欧元"], "currency"),
-        (["用尾号0000的卡给张三转5"], "account"),
-        (["给张三转5，备注" + "长" * 101], "memo"),
         (["给张三转账", "算了"], "cancelled"),
-        (["给李四转5", "呃", "啊", "哦"], "unclear"),
+        (["给李四转5", "呃", "啊", "哦"], "handed_off"),
     ],
 )
 async def test_a_rule_refuses_before_any_form(chat, texts, code):
@@ -156,8 +113,8 @@ async def test_a_sentence_that_is_not_understood_starts_nothing(chat):
     assert "没有发起转账" in outcome.text
 
 
-async def test_a_stranger_has_no_account(running):
-    chat = running[0].chat(user="other")
+async def test_a_stranger_has_no_account(runtime):
+    chat = runtime.chat(user="other")
     assert "没有账户" in (await chat.send("给张三转500")).text
     assert "没有账户" in (await chat.send("余额")).text
     assert "还没有转账记录" in (await chat.send("转账记录")).text
@@ -171,14 +128,6 @@ async def test_an_edit_is_read_checked_and_marked(chat, bank):
     await chat.approve(first.id)
     assert await spent(bank) == 0
     assert (await chat.amend(form.id, amount=60_000)).effects[0].code == "limit"
-
-
-async def test_funds_are_checked_again_at_approval(running, bank):
-    chats = [running[0].chat(user="demo") for _ in range(5)]
-    forms = [await chat.send("给张三转五万") for chat in chats]
-    outcomes = [await chat.approve(form.id) for chat, form in zip(chats, forms, strict=True)]
-    assert [outcome.effects[0].code for outcome in outcomes] == ["", "", "", "", "funds"]
-    assert await spent(bank) == 200_000
 
 
 @pytest.mark.parametrize("mishap", ["lose_reply", "fail"])
@@ -195,54 +144,150 @@ async def test_a_decline_is_reported(chat, bank):
     assert (outcome.effects[0].status, await spent(bank)) == (Status.FAILED, 0)
 
 
-async def test_a_slow_payment_is_unsettled_and_named_on_the_next_form(running, chat, bank):
+async def test_a_slow_payment_is_unsettled_and_named_on_the_next_form(runtime, chat, bank):
     bank.arrange("delay")
     form = await chat.send("给妈妈转500")
     assert isinstance(await chat.approve(form.id), Unsettled)
-    repeat = await running[0].chat(user="demo").send("给赵六转600")
+    repeat = await runtime.chat(user="demo").send("给赵六转600")
     assert "向妈妈转账 ¥500" in repeat.text
     await bank.settle()
-    assert await running[0].reconcile() == []
+    assert await runtime.reconcile() == []
     assert ((await chat.approve(form.id)).effects[0].status, await spent(bank)) == (Status.SUCCESS, 500)
-
-
-@pytest.mark.parametrize("point", ["after:effect_submitted", "before:effect_reported"])
-async def test_a_crash_around_the_payment_pays_once(start, point):
-    clock = FakeClock()
-    runtime, bank = start(clock=clock)
-    async with runtime:
-        form = await runtime.chat("c", user="demo").send("给张三转500")
-        crash_at(runtime, point)
-        with pytest.raises(Crash):
-            await runtime.chat("c", user="demo").approve(form.id)
-    clock.advance(60)
-    runtime, bank = start(clock=clock)
-    async with runtime:
-        outcome = await runtime.chat("c", user="demo").approve(form.id)
-    assert (outcome.effects[0].status, await spent(bank)) == (Status.SUCCESS, 500)
-
-
-async def test_a_model_gets_only_what_routes_leave_and_the_same_rules_hold(start):
-    model = ScriptedModel([Call("transfer", payee="张三", amount=12000), "好了。"])
-    runtime, bank = start(model)
-    async with runtime:
-        chat = runtime.chat(user="demo")
-        assert "¥200,000" in (await chat.send("余额")).text
-        form = await chat.send("欠张三的那1万2该还了")
-        assert isinstance(form, Confirm)
-        assert shown(form)["amount"] == ("12000", "said")
-        await chat.approve(form.id)
-    assert await spent(bank) == Decimal(12000)
-
-
-async def test_an_amount_that_a_model_made_up_is_not_marked_as_said(start):
-    runtime, _ = start(ScriptedModel([Call("transfer", payee="张三", amount="900")]))
-    async with runtime:
-        form = await runtime.chat(user="demo").send("把欠张三的还了")
-    assert shown(form)["amount"] == ("900", "inferred")
 
 
 def test_every_phrase_has_the_same_blanks_in_both_languages():
     table = tomllib.loads(resources.files("kaopu.apps.teller").joinpath("phrases.toml").read_text("utf-8"))
     for name, phrase in table.items():
         assert set(re.findall(r"{\w+}", phrase["en"])) == set(re.findall(r"{\w+}", phrase["zh"])), name
+
+
+async def test_the_last_memo_is_filled_in_labelled_and_follows_the_payee(chat):
+    form = await chat.send("给妈妈转2000")
+    assert shown(form)["memo"] == ("生活费", "default")
+    assert "备注：生活费［默认］" in form.text
+    assert shown(await chat.send("改成给张三"))["memo"] == ("", "default")
+
+
+async def test_a_correction_in_words_voids_the_form_and_only_the_new_one_pays(chat, bank):
+    first = await chat.send("给张三转500，备注书费")
+    assert isinstance(await chat.send("改成给李四"), Question)
+    await chat.approve(first.id)
+    second = await talk(chat, "第二个", "改成800")
+    assert [wait.id for wait in await chat.waiting()] == [second.id]
+    await chat.approve(second.id)
+    order = (await bank.history("demo", 1))[0].order
+    assert (order.payee.tail, order.amount, order.memo, await spent(bank)) == ("8842", 800, "书费", 800)
+    assert await chat.verify() is None
+
+
+async def test_a_digression_is_answered_and_the_question_comes_back(chat):
+    outcome = await talk(chat, "给张三转账", "我还有多少钱")
+    assert outcome.text.splitlines() == ["您的储蓄卡（尾号 6688）余额为 ¥200,000。", "请问转多少钱？"]
+
+
+async def test_rates_are_the_banks(chat):
+    assert (await chat.send("美元汇率是多少？")).text.splitlines()[1:] == ["- 1 USD = 7.10 CNY"]
+    assert (await chat.send("show me the exchange rates")).text.count("\n- ") == 5
+
+
+async def test_a_repeat_is_pointed_out_and_can_still_be_meant(runtime, chat, bank):
+    await pay(runtime, "给张三转500")
+    assert "相同的金额" not in (await chat.send("给张三转501")).text
+    form = await chat.send("给张三转500")
+    assert "1 分钟前您已向这位收款人转过相同的金额" in form.text
+    await chat.approve(form.id)
+    assert await spent(bank) == 1000
+
+
+async def test_several_cards_are_asked_about_and_a_currency_picks_one(runtime):
+    chat = runtime.chat(user="traveller")
+    question = await chat.send("给房东转100")
+    assert question.options[:2] == ("工资卡（尾号 1111）", "储蓄卡（尾号 2222）")
+    assert shown(await chat.send("第二个"))["account"] == ("2222", "said")
+    assert "跨境" in (await chat.send("改成100美元")).text
+    form = await chat.send("是")
+    assert (list(form.fields), shown(form)["account"]) == (list(question.fields), ("3333", "default"))
+
+
+async def test_an_approval_does_not_follow_a_name_to_another_account(chat, bank):
+    form = await chat.send("给张三转500")
+    with closing(sqlite3.connect(bank.path)) as db, db:
+        db.execute("DELETE FROM payees WHERE number LIKE '%1024'")
+    await bank.add_payee("demo", "张三", "张三", NEW_NUMBER)
+    again = await chat.approve(form.id)
+    assert (again.arguments, await spent(bank)) == (form.arguments, 0)
+    assert "尾号 5566" in again.text
+
+
+async def test_a_payee_is_added_by_its_form_and_an_incomplete_number_is_asked_for(runtime, chat, bank):
+    assert "不完整" in (await chat.send("添加收款人赵敏，账号 9999 0000 5566")).text
+    form = await chat.send("9999 0000 0009 5566")
+    assert shown(form)["holder"] == ("赵敏", "inferred")
+    assert len(await bank.payees("demo")) == 6
+    assert "已添加收款人赵敏（尾号 5566）" in (await chat.approve(form.id)).text
+    assert (await pay(runtime, "给赵敏转5")).effects[0].status is Status.SUCCESS
+    assert (await chat.send(f"添加收款人小赵，账号{NEW_NUMBER}")).effects[0].code == "saved"
+
+
+async def test_a_hand_off_reaches_the_operators_with_the_form_so_far(runtime, chat):
+    assert "人工" in (await talk(chat, "给张三转账", "转人工")).text
+    (waiting,) = await runtime.database.read(records.waiting_for_a_person)
+    assert (waiting["chat"], waiting["summary"].splitlines()[0]) == ("c", "收款人: 张三（尾号 1024）")
+
+
+@pytest.mark.parametrize(
+    ("names", "text"),
+    [(["张三", "张三三"], "给张三三十块"), (["万三"], "转3万三给万三"), (["王五"], "给王五百块")],
+)
+async def test_where_a_name_runs_into_an_amount_nothing_is_guessed(runtime, bank, names, text):
+    payees = [Payee(f"p{n}", name, name, f"900{n}") for n, name in enumerate(names)]
+    await bank.enrol("u", [Account("1", "CNY", Decimal(10**5), Decimal(10**5))], payees)
+    outcome = await runtime.chat(user="u").send(text)
+    assert not isinstance(outcome, Confirm) or (text, outcome.arguments["amount"]) == (
+        "转3万三给万三",
+        "33000",
+    )
+
+
+@pytest.mark.parametrize("point", ["after:effect_submitted", "before:effect_reported"])
+async def test_a_crash_around_the_payment_pays_once(open_teller, clock, bank, point):
+    runtime = await open_teller(clock=clock)
+    form = await runtime.chat("c", user="demo").send("给张三转500")
+    crash_at(runtime, point)
+    with pytest.raises(Crash):
+        await runtime.chat("c", user="demo").approve(form.id)
+    clock.advance(60)
+    outcome = await (await open_teller(clock=clock)).chat("c", user="demo").approve(form.id)
+    assert (outcome.effects[0].status, await spent(bank)) == (Status.SUCCESS, 500)
+
+
+@pytest.mark.parametrize(
+    ("text", "proposed", "payee", "amount"),
+    [
+        ("欠张三的那1万2该还了", {"payee": "张三", "amount": 12000}, ("张三", "said"), ("12000", "said")),
+        ("欠张三的那1万2该还了", {"payee": "张三", "amount": 10002}, ("张三", "said"), (None, "")),
+        ("把欠张三的还了", {"payee": "张三", "amount": "900"}, ("张三", "said"), (None, "")),
+        ("欠张三的500多该还了", {"payee": "张三", "amount": "500"}, ("张三", "said"), (None, "")),
+        ("欠李四的50该还了", {"payee": "李四 (8842)", "amount": "50"}, (None, ""), ("50", "said")),
+        ("欠张三的50该还了", {"payee": "王五", "amount": "50"}, (None, ""), ("50", "said")),
+        (
+            "照老样子寄生活费回家",
+            {"payee": "妈妈", "amount": "2000"},
+            ("妈妈", "inferred"),
+            ("2000", "inferred"),
+        ),
+    ],
+)
+async def test_a_models_value_must_be_in_the_users_words_or_records(
+    open_teller, text, proposed, payee, amount
+):
+    runtime = await open_teller(ScriptedModel([Call("transfer", **proposed)]))
+    fields = shown(await runtime.chat(user="demo").send(text))
+    assert (fields["payee"], fields["amount"]) == (payee, amount)
+
+
+async def test_a_model_cannot_drop_the_currency_or_pass_a_limit(open_teller):
+    calls = [Call("transfer", payee="张三", amount=amount) for amount in (200, 60000)]
+    runtime = await open_teller(ScriptedModel([calls[0], "好了。", calls[1], "好了。"]))
+    assert (await runtime.chat(user="demo").send("欠张三的200美元该还了")).effects[0].code == "currency"
+    assert (await runtime.chat(user="demo").send("欠张三的六万该还了")).effects[0].code == "limit"

@@ -32,9 +32,9 @@ def unmatched(ctx: Context[Bank], text: str) -> str:
 def teller(model: Models = None, rules: Rules | None = None) -> Agent:
     """The agent, to be run with any `Bank` as its `deps`. What its routes do not take goes to `model`.
 
-    Without `rules`, it has those of the file that `KAOPU_TELLER_RULES` names, or else the sample's.
+    Without `rules`, it has `Rules.configured()`.
     """
-    rules = rules or Rules.load(os.environ.get("KAOPU_TELLER_RULES"))
+    rules = rules or Rules.configured()
     return Agent(
         "teller",
         model,

@@ -60,13 +60,13 @@ _NO_REQUEST = (
     r"(?:用|从|\b(?:from|using|by)\b)_(?:my )?(?:card |account )?<payee>|给我(?!.*给<payee>)|[往到]我的?(?:银行)?[卡账]"
     r"|(?<![给向往到是人成为:])<payee>[^,，<]{0,3}[给向转汇付打还]|[转汇付打款账](?:<amount>)?(?:的(?!人)|好了)|[他她][要想再]?[给向]"
     r"|\b(?:send|pay|give|transfer|wire|to) (?:me|us)\b|(?:^|[.,] |want |need |let |have )<payee>,? (?:\w+ ){0,2}(?:send|pay|transfer)"
-    r"|^(?:the|my|this|that) (?:transfer|payment)|到账(?!方式|时间)"
+    r"|\b(?:he|she|they)\b.*\b(?:send|pay|transfer)|^(?:the|my|this|that) (?:transfer|payment)|到账(?!方式|时间)"
 )
 _HARMLESS = [
     "到账(?:方式|时间)?|过去|出去|银行卡|账户|账号|一?[点些]儿?钱|人民币|[转汇]入|的人|[给向往到从走钱卡里上他她款账人还发]",
     "money|funds?|cash|sum|total|worth|bank|banks|accounts?|card|debit|savings?|checking|balance|app|in-app|visa|master_card",
-    "give|deposit|move|withdraw|sent|transferred|paid|back|arrive|arriving|arrival|delivery|owe|receiver?|receives|goes",
-    "him|her|his|them|their|someone|someone's|somebody|somebody's|else|else's|other|person|friend|friend's|new|quick",
+    "transfers|payments|receiving|deposited|depositing|withdrawn|taken|giving|moving|forward|credit(?! card)|wallet|come|comes|coming|give|deposit|move|withdraw|sent|transferred|paid|back|arrive|arriving|arrival|delivery|owe|receiver?|receives|goes",
+    "he|she|they|he's|she's|him|her|his|them|their|someone|someone's|somebody|somebody's|else|else's|other|person|friend|friend's|new|quick",
 ]
 
 
@@ -80,7 +80,10 @@ class Customer:
 
     @classmethod
     async def load(cls, ctx: Context[Bank]) -> Customer:
-        bank, user = ctx.deps, ctx.user
+        return await cls.at(ctx.deps, ctx.user)
+
+    @classmethod
+    async def at(cls, bank: Bank, user: str) -> Customer:
         return cls(*await asyncio.gather(bank.accounts(user), bank.payees(user), bank.history(user, RECENT)))
 
     @cached_property

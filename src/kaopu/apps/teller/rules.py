@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tomllib
 import unicodedata
 from dataclasses import asdict, dataclass
@@ -165,6 +166,11 @@ class Rules(_Table):
         except (OSError, ValueError, Unreadable) as error:
             problem = str(error)
         raise ConfigError(f"The rules in {path} cannot be used: {problem}")
+
+    @classmethod
+    def configured(cls) -> Self:
+        """Those of the file that `KAOPU_TELLER_RULES` names, or else the sample's."""
+        return cls.load(os.environ.get("KAOPU_TELLER_RULES"))
 
     @cached_property
     def edition(self) -> str:

@@ -1,0 +1,41 @@
+from benchmarks import teller_dialogues, teller_sgd
+
+NOT_REQUESTS = """
+不要给张三转500 | 别给张三转500 | 给张三别转500 | 给张三转500，算了 | 先不转500给张三 | 取消给张三转500
+我给张三转了500 | 给张三转500了 | 给张三转过500 | 昨天给张三转500 | 给张三已经转500 | 张三给我转500
+给张三转500吗 | 给张三转500？ | 能给张三转500吗 | 怎么给张三转500 | 给张三转500要手续费 | 给谁转500
+如果给张三转500 | 要是余额够就给张三转500 | 给张三转500，如果他回复 | 他说给张三转500 | “给张三转500”
+明天给张三转500 | 给张三明天转500 | 每月给妈妈转500 | 给妈妈每月转500 | 给张三转500两次 | 给张三转500块5号
+给张三和王五转500 | 给张三王五转500 | 给张三、王五各转500 | 给张三转500给王五转300 | 转500给张三转300
+给张三转500，再转300 | 给张三转500元300元 | 给张三转500，备注房租，明天再转
+给张三转500备注房租明天再转 | 给张三转一半 | 给张三转全部 | 给张三转50% | 给张三转10² | 给张三转5个比特币
+给张三打电话 | 给张三打5分 | 给张三 | 给我500 | 给王五百块 | 转告张三500 | 打开 | 给张三500个
+don't send Alice 200 | never pay Alice 200 | I sent Alice 200 | did I send Alice 200 | send Alice 200?
+can I send Alice 200 | should I pay Alice 200? | what if I send Alice 200 | send Alice 200 if she asks
+send Alice 200 tomorrow | send 200 to Alice tomorrow | send 200 to Alice twice | send Alice 200 every month
+send 200 to Alice and Mom | send Alice 200 and Mom 300 | send Alice 200 emails
+send Alice 200 for 3 months | send Alice 200 note rent if she asks | give me 5 | pay attention
+给张三转500，备注是什么 | 给张三发500条短信 | 往我的卡里转500 | send 200 to Alice to Mom
+Alice, send 200 | can you not send Alice 200 | send 200 from Alice | send Alice everything
+she will send Alice 200 | 张三向王五转500 | 用尾号8842的卡转500 | 给张三的妈妈转500 | send Alice's brother 200
+"""
+
+
+async def test_what_is_not_plainly_one_payment_now_starts_nothing(runtime):
+    texts = [text.strip() for line in NOT_REQUESTS.strip().splitlines() for text in line.split("|")]
+    assert [text for text in texts if (await runtime.chat(user="demo").send(text)).effects] == []
+
+
+async def test_written_dialogues_reach_the_right_form_and_never_a_wrong_one():
+    first, second = [await teller_dialogues.play(path) for path in teller_dialogues.FILES]
+    assert [result[2] for result in first if result[0] != "right"] == []
+    assert [result[2] for result in second if result[0] == "wrong"] == []
+    assert sum(result[0] == "right" for result in second) >= 0.95 * len(second)
+
+
+async def test_real_english_requests_reach_no_wrong_form(data):
+    verdicts = [
+        result[0] for result in await teller_sgd.play(data / "apps/transfer_dialogues/sgd.jsonl", "develop")
+    ]
+    assert "wrong form" not in verdicts
+    assert verdicts.count("right form") >= 0.9 * len(verdicts)
