@@ -8,7 +8,7 @@ run: .venv/run.stamp
 	@$(BIN)/kaopu serve
 
 test: lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/test.stamp
 	$(BIN)/ruff check .

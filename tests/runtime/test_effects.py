@@ -315,6 +315,8 @@ async def test_a_review_follows_the_confirmation_and_its_reason_stays_hidden(sta
     [case] = await runtime.cases()
     assert isinstance(held, Unsettled)
     assert (case.attention, case.note, bank.requests) == ("review", "aml: Looks like structuring.", [])
+    with pytest.raises(InputError, match="has changed"):
+        await runtime.review(case.key, allow=True, operator="ops", reason="Read long ago.", round=0)
     decided = await runtime.review(case.key, allow=allow, operator="ops", reason="Checked for structuring.")
     assert len(bank.paid) == allow
     assert "structuring" not in held.text + decided.text + prompt(agent)

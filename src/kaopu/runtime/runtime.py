@@ -187,12 +187,19 @@ class Runtime:
         """Effects that are held for review, in doubt, or parked for a person to settle; the oldest first."""
         return await self.database.read(effects.needing_attention)
 
-    async def review(self, key: str, *, allow: bool, operator: str, reason: str) -> Outcome | None:
-        """Decide an effect that is held for review. The user is never shown the reason."""
+    async def review(
+        self, key: str, *, allow: bool, operator: str, reason: str, round: int | None = None
+    ) -> Outcome | None:
+        """Decide an effect that is held for review. The user is never shown the reason.
+
+        `round` is the effect's when the operator read it: if the user has edited it since, this raises.
+        """
         address = await self._address(key)
         effect = (await self._drivers.current(address)).by_key[key]
         if effect.attention != "review":
             raise InputError(f"The effect {key} is not held for review. It is {effect.status}.")
+        if round not in (None, effect.round):
+            raise InputError(f"The effect {key} has changed since it was read. Read it again.")
         decided = ev.ReviewDecided(
             f"review:{key}:{effect.round}", key, effect.round, allow, *_signed(operator, reason)
         )

@@ -101,7 +101,9 @@ async def decide(id: Name, body: Decision, visit: Visit) -> Decided:
             )
         else:
             allow = body.decision in ("allow", "approve")
-            outcome = await runtime.review(id, allow=allow, operator=operator, reason=reason)
+            outcome = await runtime.review(
+                id, allow=allow, operator=operator, reason=reason, round=found.round
+            )
     except InputError as error:
         raise Problem(409, "conflict", str(error)) from None
     return await _decided(id, outcome, visit)
