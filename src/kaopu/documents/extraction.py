@@ -25,7 +25,7 @@ from kaopu.documents.fields.slots import Slot, slots_of
 from kaopu.documents.fields.values import Reading
 from kaopu.documents.ocr import Ocr, default_ocr
 from kaopu.documents.read import load
-from kaopu.documents.sheet import arrange
+from kaopu.documents.sheet import arrange, reflow
 from kaopu.documents.sources import LIMITS, open_file
 
 SCHEMAS: dict[str, type[BaseModel]] = {"invoice": Invoice, "contract": Contract, "declaration": Declaration}
@@ -113,7 +113,7 @@ class _Job:
         self.kind = family if schema and family else self.kind
         self.slots, self.known = slots_of(self.schema), bool(family)
         vocabulary, own = _vocabulary(family, self.schema)
-        self.page = Finder(rows, vocabulary)
+        self.page = Finder(reflow(rows) if family == "contract" else rows, vocabulary)
         self.found = _READERS[family](self.page) if family else custom.read_custom(self.page, self.slots)
         if data:
             if rows:

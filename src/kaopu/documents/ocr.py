@@ -50,10 +50,9 @@ class RapidOcr:
             if boxes is None or not len(boxes):
                 return []
             # The engine would turn each line by itself, and so can read 600 as 009. The page turns as one.
-            across, down = (np.linalg.norm(boxes[:, side] - boxes[:, 0], axis=1) for side in (1, 3))
-            if down.sum() > across.sum():
-                boxes, across = np.roll(boxes, -1, axis=1), down
-            longest = [_crop(pixels, boxes[at]) for at in np.argsort(-across)[:12]]
+            boxes = _aligned(boxes)
+            lengths = np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1)
+            longest = [_crop(pixels, boxes[at]) for at in np.argsort(-lengths)[:12]]
             starts = [crop[:, : 4 * len(crop)] for crop in longest]
             votes = engine.cls_and_rotate(starts)[1].cls_res
             if sum(score if label == "180" else -score for label, score in votes) > 0:
@@ -74,6 +73,17 @@ class RapidOcr:
 @cache
 def default_ocr() -> RapidOcr:
     return RapidOcr()
+
+
+def _aligned(boxes: Any) -> Any:
+    """Renumbers each box's corners so that its first edge runs the way that most of the text does."""
+    import numpy as np
+
+    corners = boxes[:, :, 0] + 1j * boxes[:, :, 1]
+    edges = np.roll(corners, -1, axis=1) - corners
+    way = np.sqrt((edges**2).sum())  # squared, opposite edges point the same way, and long ones count most
+    first = (edges / (np.abs(edges) + 1e-6) * way.conjugate()).real.argmax(axis=1)
+    return np.array([np.roll(box, -at, axis=0) for box, at in zip(boxes, first, strict=True)])
 
 
 def _crop(pixels: Any, box: Any) -> Any:

@@ -14,6 +14,11 @@ Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 Source = Literal["embedded", "text", "ocr"]
 
+# How a clause or a labelled line starts.
+STARTS = re.compile(
+    r"第.{1,4}条|\(?[一二三四五六七八九十]{1,3}[、.)]|\(?\d\d?(?:\.\d)?[.、)] ?\D|article|[^\t:(,。]{1,12}:"
+)
+
 _SIDEWAYS = re.compile("[购購]买方(?:信息)?|[销銷]售方(?:信息)?|[购销]货[单方]位?|密码区|备注")
 _TRADITIONAL = (
     "發號碼開購買銷賣稅額價計戶帳賬銀稱總幣單據數應書關報國貨規項備註統編簽訂約條費匯實納識別預餘圓運貿廠"
@@ -98,7 +103,9 @@ class Row:
     A heading that is written downwards, as on Chinese invoices, is a row of its own and is `sideways`.
     """
 
-    def __init__(self, sheet: Sheet, pieces: list[_Piece], *, sideways: bool = False) -> None:
+    def __init__(
+        self, sheet: Sheet, pieces: list[_Piece], *, sideways: bool = False, joined: bool = False
+    ) -> None:
         self.sheet, self.sideways, self.index = sheet, sideways, 0
         self._pieces = sorted(pieces, key=lambda piece: piece.left)
         self._starts: list[int] = []
@@ -108,7 +115,7 @@ class Row:
         parts, length, last = [], 0, None
         for piece in self._pieces:
             gap = (piece.left - last.right) / min(piece.height, last.height) if last else 0
-            apart = last is not None and (sheet.source == "ocr" or gap > 0.75)
+            apart = last is not None and not joined and (sheet.source == "ocr" or gap > 0.75)
             parts.append(("\t" if apart else " " if gap > 0.12 else "") + piece.span.text)
             length, last = length + len(parts[-1]), piece
             self._starts.append(length - len(piece.span.text))
@@ -120,6 +127,16 @@ class Row:
         at = max(bisect_right(self._starts, offset) - 1, 0)
         piece = self._pieces[at]
         return piece.left + (piece.right - piece.left) * piece.share(offset - self._starts[at])
+
+    def followed_by(self, other: Row) -> Row:
+        """One row that goes on with the other's text. Places in it still have their own boxes."""
+        ends = self.text[-1] + other.text[0]
+        space = ends.isascii() and not re.fullmatch(r"[\d.,]{2}", ends)
+        shift = self.x(len(self.text)) - other.x(0) + 0.3 * self.height * space
+        moved = [_Piece(p.span, p.left + shift, p.right + shift, p.top, p.bottom) for p in other._pieces]
+        row = Row(self.sheet, self._pieces + moved, joined=True)
+        row.top, row.bottom = self.top, other.bottom
+        return row
 
     def cells(self, start: int = 0, end: int | None = None) -> list[Place]:
         found = _CELL.finditer(self.text, start, len(self.text) if end is None else end)
@@ -189,6 +206,41 @@ def arrange(sheets: Iterable[Sheet]) -> list[Row]:
     for index, row in enumerate(rows):
         row.index = index
     return rows
+
+
+def reflow(rows: Sequence[Row]) -> list[Row]:
+    """Prose with each wrapped sentence as one row, since a label or a sum may be broken across two."""
+    margins: dict[int, float] = {}
+    for row in rows:
+        margins[row.sheet.number] = max(margins.get(row.sheet.number, -math.inf), row.x(len(row.text)))
+    joined: list[Row] = []
+    for above, row in zip([None, *rows], rows, strict=False):
+        if above and _runs_on(above, row, margins[row.sheet.number]) and len(joined[-1].text) < 1000:
+            joined[-1] = joined[-1].followed_by(row)
+        else:
+            joined.append(row)
+    for index, row in enumerate(joined):
+        row.index = index
+    return joined
+
+
+def _runs_on(above: Row, row: Row, margin: float) -> bool:
+    left, right = above.x(0), above.x(len(above.text))
+    full = right - left > max(0.7 * (margin - left), 22 * above.height)
+    under = (
+        above.sheet is row.sheet
+        and row.x(0) < left + above.height
+        and row.top - above.bottom < 2 * row.height
+    )
+    broken = bool(re.search(r"\d[.,]$", above.plain) and re.match(r"\d\d", row.plain))
+    prose = "\t" not in above.text + row.text and not (above.sideways or row.sideways)
+    return (
+        full
+        and under
+        and prose
+        and not re.search(r"(?:[。;:!?]|\D\.)$", above.plain)
+        and (broken or not STARTS.match(row.plain))
+    )
 
 
 def _rows(sheet: Sheet) -> list[Row]:

@@ -21,6 +21,7 @@ _FILLER = re.compile(
     r"\([^()]{0,40}\)|[\d.,]+ ?%|[^\w]|_|\b(?:[a-z]{1,3}|euros?|dollars?|amount|shall|incl|from|auf)\b|[\d.,]+"
     r"|人民币|[大小]写|[为是共计即合含税总金额美欧日港元圆整正负数]|[零壹贰叁肆伍陆柒捌玖拾佰仟万亿角分]"
 )
+_RATE = re.compile(r"[ @]*[\d.,]+ ?%:?")
 _ONLY_A_SUM = re.compile(
     r"[^\w]{0,4}(?:[a-z]{1,3}[^\w]{0,3})?\d[\d., '\u00a0]*[^\w]{0,3}(?:[a-z]{1,4}\.?|万?元|円)?\)?"
 )
@@ -122,7 +123,8 @@ class Finder:
         found = [n for n in numbers if n.place and any(c.start <= n.place.start < c.end for c in cells)]
         found = found or [n for n in numbers if _has_cents(n.value)][:1] or numbers[:1]
         if found and found[0].place:
-            words = _FILLER.sub("", hit.row.plain[rest.start : found[0].place.start])
+            after = max((d.end for d in dates if d.end <= found[0].place.start), default=rest.start)
+            words = _FILLER.sub("", hit.row.plain[after : found[0].place.start])
             # "Net 30" and "VAT 123456789", in a document whose sums have cents.
             bare = self.read.mark and re.fullmatch(r" ?\d+", rest.plain.split("\t")[0]) and len(numbers) == 1
             loose = (
@@ -132,7 +134,8 @@ class Finder:
                 or re.fullmatch(r"\d{9,}", found[0].place.text)
             )
             return [replace(n, rank=LOOSE if loose else 0) for n in found]
-        cell = self.under(hit) if hit.closed and hit.strong else None
+        closed = hit.closed or _RATE.fullmatch(rest.plain.split("\t")[0])
+        cell = self.under(hit) if closed and hit.strong else None
         if cell and _ONLY_A_SUM.fullmatch(cell.plain) and not self._is_labelled(cell):
             return [replace(n, rank=BELOW) for n in self.read.numbers(cell)]
         return []

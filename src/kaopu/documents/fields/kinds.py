@@ -13,7 +13,7 @@ from kaopu.documents.fields.finder import LOOSE, Finder, Reader, choose
 from kaopu.documents.fields.parties import Parties
 from kaopu.documents.fields.tables import read_lines
 from kaopu.documents.fields.values import Reading
-from kaopu.documents.sheet import Place, Row
+from kaopu.documents.sheet import STARTS, Place, Row
 
 # A title counts most, then each other sign once.
 _INVOICE = "invoice|rechnung|factur[ae]|fattura|factuur|fak?tura"
@@ -42,7 +42,6 @@ _SETTLED = re.compile(
     r"(?m)(?:^|\t|status: ?)(?:paid|bezahlt|paye|pagad[oa]|pagato|betaald|已付清?|已付款|付讫)(?:$|\t[^\d$€£¥-])"
     "|(?<!be )paid in full|dankend erhalten|acquittee"
 )
-_CLAUSE = re.compile(r"第.{1,4}条|[一二三四五六七八九十]{1,3}[、.]|\d\d?[.、] ?\D|article|[^\t:]{1,12}:")
 
 
 def detect(rows: Sequence[Row]) -> str:
@@ -250,7 +249,7 @@ def _clause(page: Finder, key: str) -> Reading | None:
         places = [first.place] if first and first.place else []
         text = hit.rest.text.strip() if places else ""
         for row in page.following(hit.row, 6):
-            if text and (re.search(r"。$|\D\.$", text) or _CLAUSE.match(row.plain)):
+            if text and (re.search(r"。$|\D\.$", text) or STARTS.match(row.plain)):
                 break
             places.append(page.whole(row))
             text += " " * (text[-1:].isalpha() and text[-1].isascii()) + row.text

@@ -19,6 +19,7 @@ _AFTER = re.compile(rf"\.?(?:{_REMARK}){{0,3}}(?P<colon>[ \t]{{0,3}}:)?")
 _OPENS = re.compile(
     r"(?:^|[\t|•·]) ?(?:[^\w\s]|\d\d?(?:[.,]\d\d?)? ?%)? ?$"
 )  # its cell, or "+ " or "19 % " does
+_RATED = re.compile(r"[ @]*[\d.,]{1,6} ?%(?:\t|$)")
 _JOINS = re.compile(r"[ \t/(]{0,3}")
 
 
@@ -89,7 +90,7 @@ class Vocabulary:
         for at in reversed(range(len(hits))):
             hit = hits[at]
             hit.until = min(until, hit.after + 300)
-            if hit.colon or (hit.strong and hit.closed):
+            if hit.colon or (hit.strong and (hit.closed or _RATED.match(text, hit.after))):
                 until = hit.place.start if hit.place.start >= hits[at - 1].after or not at else until
         return hits
 

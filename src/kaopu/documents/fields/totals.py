@@ -17,7 +17,10 @@ _FEW = 8  # figures tried in each role
 
 
 def find_capitals(page: Finder) -> list[Reading]:
-    return [reading for row in page.rows for reading in page.read.capitals(page.whole(row))]
+    """Those that may be the total: not of a deposit, nor of what is left after one."""
+    parts = {hit.row.index for hit in page.hits("paid")}
+    parts |= {hit.row.index for hit in page.hits("due") if parts}
+    return [one for row in page.rows if row.index not in parts for one in page.read.capitals(page.whole(row))]
 
 
 def read_totals(page: Finder, found: Findings) -> None:
@@ -59,6 +62,8 @@ def read_totals(page: Finder, found: Findings) -> None:
         best = balance(total) or (next(iter(others), None), next(iter(taxes), None), charges + discounts)
         found.put(total=total, net=best[0], tax=best[1])
         found.put(extra=Reading(best[2]), adjusted=Reading(charges + discounts))
+    elif guess := _guess(page):
+        found.put(total=guess.doubt("guessed"), net=choose(sums["net"]), tax=choose(sums["tax"]))
     else:
         found.put(net=choose(sums["net"]), tax=choose(sums["tax"]))
     found.put(paid=_paid(paid, found.amount("total"), sums["due"]), due=due)
@@ -81,6 +86,17 @@ def _proposals(page: Finder) -> dict[str, list[Reading]]:
     if len(taxes := sums["tax"]) > 1:  # several rates; equal ones are a repeat, or halves like India's
         sums["tax"] = [*taxes, _added(list({one.value: one for one in taxes}.values())), _added(taxes)]
     return sums
+
+
+def _guess(page: Finder) -> Reading | None:
+    """With no known label: the largest sum that is two others added, as net and tax are; else the largest."""
+    figures = [n for row in page.rows[-300:] for n in page.read.numbers(page.whole(row)) if _priced(n)]
+    figures = sorted(figures, key=lambda one: -one.value)[:200]
+    seen = {one.value for one in figures}
+    added = (
+        one for one in figures if any(0 < tax < one.value / 4 and one.value - tax in seen for tax in seen)
+    )
+    return next(added, figures[0] if figures else None)
 
 
 def _firm(readings: list[Reading]) -> list[Reading]:
@@ -147,7 +163,8 @@ def _doubt_the_unread(page: Finder, found: Findings, known: list[Reading]) -> No
         if not last or not last.place:
             continue
         aligned = abs(last.place.right - total.place.right) < 4 * row.height
-        like_it = _priced(last) or (aligned and abs(last.value) < 10 * abs(total.value))
+        close = not _priced(total) or other.index - row.index < 3
+        like_it = _priced(last) or (aligned and close and not re.search(r"page|seite|页", other.plain))
         cancels = last.value and last.value == -total.value and "paid" not in found.fields
         if like_it and (cancels or abs(last.value) not in explained):
             larger = abs(last.value) > abs(total.value) and total.rank > 0

@@ -50,7 +50,10 @@ _NAMED_MONTH = re.compile(
 _SHORT_YEAR = re.compile(r"(?<![\d./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d\d|20\d\d)(?![\d/-]|\.\d)")
 _COMPACT = re.compile(r"(?<![\w-])(20\d\d)(\d\d)(\d\d)(?![\da-z-])")
 _LANGUAGES = ("en", "de", "de_AT", "fr", "es", "it", "nl", "pt", "pl", "sv", "da", "cs", "tr")
-_STATES = "A[KLRZ]|C[AOT]|D[CE]|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]|W[AIVY]"
+_STATES = (
+    "A[KLRZ]|C[AOT]|D[CE]|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]"
+    "|W[AIVY]"
+)
 _AMERICAN = re.compile(rf"[a-z],? ?(?:{_STATES}) ?\d{{5}}\b(?! [A-Z][a-z])|\bU\.?S\.?A\b|United States")
 _DAY_FIRST = re.compile(r"\b(?:iban|vat|gst|abn|factur[ae]|fattura|factuur|fa[k]?tura|rechnung)|[€£]")
 _TAX_ID = re.compile(r"[\s:#.]{0,4}([a-z]{0,3}[ -]?\d(?:[\da-z]|[ ./-](?=\d|[a-z](?![a-z]))){6,40})")
@@ -218,6 +221,7 @@ class Conventions:
         match = _IDENTIFIER.match(place.text, start.end() if start else 0)
         if match and re.search(r"\d", match[0]):
             text = re.sub(r"[(（]\D*$", "", match[0]).rstrip(".。")
+            text = re.sub(r"[\[【〔](\d{4})[\]】〕]", r"〔\1〕", text) if text.endswith("号") else text
             text = text[:-1] if text[-1] in ")）" and not re.search("[(（]", text) else text
             found = place.part(match.start(), match.start() + len(text))
             text = (
@@ -249,15 +253,15 @@ class Conventions:
     def texts(self, place: Place) -> Iterator[Reading]:
         """The first cell, less the marks around it."""
         for cell in place.row.cells(place.start, place.end):
-            if match := re.search(r"[^\s:：)）.](?:.*[^\s:：,，;；。_(（])?", cell.text):
-                if any(character.isalnum() for character in match[0]):
-                    yield Reading(match[0], cell.part(*match.span()))
-                    return
+            match = re.search(r"[^\s:：)）.](?:.*[^\s:：,，;；。_(（])?", cell.text)
+            if match and any(character.isalnum() for character in match[0]):
+                yield Reading(match[0], cell.part(*match.span()))
+                return
 
 
 @cache
 def _units() -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])zl\b|{unit_pattern()}")
+    return re.compile(rf"(?:(?<=\d)|(?<=\d ))zl\b|{unit_pattern()}")
 
 
 def compact(account: str) -> str:
