@@ -11,6 +11,7 @@ from kaopu.core.errors import InputError, Kind
 from kaopu.core.fold import apply
 from kaopu.core.state import Call, Frame
 from kaopu.core.values import plain
+from kaopu.runtime import direct
 from kaopu.runtime.actions.job import arguments_of
 from kaopu.runtime.actions.prompts import setup_of
 from kaopu.runtime.actions.routing import route
@@ -88,7 +89,7 @@ async def _compare(session: Session, event: ev.Event) -> list[_Found]:
 
 
 async def _routing(session: Session, frame: Frame, event: ev.MessageRead) -> list[_Found]:
-    if not (agent := session.agent.at(frame)):
+    if not (agent := session.agent.at(frame)) or (not frame.parent and direct.call_in(frame.turn.said)):
         return []
     text = event.request if frame.parent else frame.turn.said.text
     asker = None if frame.parent else session.state.asker(frame.turn.question)

@@ -8,6 +8,7 @@ from typing import Annotated, cast
 
 from fastapi import Depends, Request
 
+from kaopu.core.messages import ToolCall
 from kaopu.core.outcomes import Outcome
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.tickets import Listener, Ticket
@@ -52,7 +53,7 @@ class Visiting:
     async def submit(
         self,
         chat: Chat,
-        text: str,
+        text: str | ToolCall,
         *,
         id: str | None = None,
         images: Iterable[str] = (),
@@ -68,13 +69,13 @@ class Visiting:
         )
 
     async def run(
-        self, chat: Chat, text: str, *, id: str | None = None, images: Iterable[str] = ()
+        self, chat: Chat, text: str | ToolCall, *, id: str | None = None, images: Iterable[str] = ()
     ) -> Outcome:
         """Send the message, and wait for its outcome."""
         return cast("Outcome", await (await self.submit(chat, text, id=id, images=images)).outcome)
 
     async def start(
-        self, chat: Chat, text: str, *, id: str | None = None, images: Iterable[str] = ()
+        self, chat: Chat, text: str | ToolCall, *, id: str | None = None, images: Iterable[str] = ()
     ) -> TaskAccepted:
         """Send the message as a task. Both are durable when this returns."""
         ticket = await self.submit(chat, text, id=id, images=images)
