@@ -46,9 +46,13 @@ def case(dialogue):
     return None
 
 
-async def play(path, part):
+def read(path):
     dialogues = [json.loads(line) for line in Path(path).read_text("utf-8").splitlines()]
-    cases = {dialogue["id"]: found for dialogue in dialogues if (found := case(dialogue))}
+    return {dialogue["id"]: found for dialogue in dialogues if (found := case(dialogue))}
+
+
+async def play(path, part):
+    cases = read(path)
     names = sorted({payee for _, payee, _ in cases.values()})
     payees = [Payee(f"payee:{n}", name, name, f"{90000000 + n}") for n, name in enumerate(names)]
     results = []

@@ -105,15 +105,19 @@ async def soak(folder, transfers, kills, seed=1):
                     server = chance.choice(servers)
                     await asyncio.sleep(0.2)
 
-            async def transfer(number):
+            async def transfer(number, attempt):
                 user, name = users[number // EACH], chance.choice(NAMES)
                 amount = Decimal(chance.randrange(100, 60_000)) / 100
-                if chance.random() < 0.2:
+                if not attempt and chance.random() < 0.2:
                     with contextlib.suppress(httpx2.TransportError):
                         mishap = chance.choice(MISHAPS)
                         await client.post(f"{service.url}/arrange", json={"mishaps": [mishap]})
                         counts[f"arranged: {mishap}"] += 1
-                message = {"text": f"给{name}转{amount}", "chat_id": f"c{number}", "message_id": "m"}
+                message = {
+                    "text": f"给{name}转{amount}",
+                    "chat_id": f"c{number}",
+                    "message_id": f"m{attempt}",
+                }
                 reply = await post(chance.choice(servers), "/api/agents/teller/run", user_id=user, **message)
                 while form := reply.get("form"):  # again if an earlier transfer to this payee is in doubt
                     intents[reply["effects"][0]["key"]] = user, name, amount
@@ -122,15 +126,19 @@ async def soak(folder, transfers, kills, seed=1):
                     )
                     reply, _ = await asyncio.gather(*clicks)
                 counts[f"told: {reply['kind']}"] += 1
+                return reply["kind"]
 
             async def customer(numbers):
                 for number in numbers:
-                    await transfer(number)
+                    for attempt in range(120):  # while the bank is down, nothing starts, and people try again
+                        if await transfer(number, attempt) != "failed":
+                            break
+                        await asyncio.sleep(0.5)
                     counts["asked"] += 1
 
             async def kill():
                 for turn in range(kills):
-                    while counts["asked"] < transfers * (turn + 0.5) / (kills + 1):
+                    while counts["asked"] < transfers * (turn + 0.5) / (kills + 1):  # noqa: ASYNC110
                         await asyncio.sleep(0.01)
                     victim = [*servers, service][turn % 3]
                     victim.kill()

@@ -11,7 +11,7 @@ from decimal import Decimal
 from enum import Enum
 from functools import cached_property
 from types import NoneType, UnionType
-from typing import Annotated, Any, Generic, Literal, Union, get_args, get_origin
+from typing import Any, Generic, Literal, Union, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -104,6 +104,7 @@ class Form(Generic[M]):
     def resume(self, ctx: Context[Any], arguments: Mapping[str, Any], data: Any) -> Draft[M]:
         """The draft as the journal has it: the call's arguments, the user's edits, and then their answers."""
         draft = Draft(self, data, ctx.language)
+        arguments = {name: value for name, value in arguments.items() if name in self.shown}
         if ctx.checked:
             kept = {n: Field(self.words_for(v), ctx.sources.get(n, "said")) for n, v in ctx.bound.items()}
             for name, value in ctx.checked.arguments.items():
@@ -159,6 +160,8 @@ class Form(Generic[M]):
 
     def _starts_afresh(self, reading: Reading, text: str) -> bool:
         """Beside an open form, 给王五转300 is a new request, but 转800 and "send it to Mom" are corrections."""
+        if self.read_lines(text):
+            return False
         whole = self.shown[0] in reading.said or not reading.said
         return has("another", text) or (whole and not reading.corrects and not has("refers", text))
 
@@ -173,7 +176,7 @@ class Form(Generic[M]):
     def _proposed(self, draft: Draft[M], ctx: Context[Any], arguments: Mapping[str, Any]) -> Draft[M]:
         """A model's value must be in the user's words or records. Otherwise it is dropped, and asked for."""
         text = ctx.text[: 20 * MAX_LENGTH]
-        proposed = {n: self.words_for(v) for n, v in arguments.items() if v is not None and n in self.slots}
+        proposed = {n: self.words_for(v) for n, v in arguments.items() if v is not None}
         reading = self._opening(draft, text)
         if reading and proposed.keys() == reading.said.keys():
             return draft.fill(reading.said, "said")
@@ -249,10 +252,7 @@ class Form(Generic[M]):
 
     @cached_property
     def _adapters(self) -> dict[str, TypeAdapter[Any]]:
-        return {
-            name: TypeAdapter(Annotated[(info.annotation, *info.metadata, None)])
-            for name, info in self._info.items()
-        }
+        return {name: TypeAdapter(info.rebuild_annotation()) for name, info in self._info.items()}
 
     def _type(self, name: str) -> Any:
         kind = self._info[name].annotation

@@ -127,9 +127,9 @@ class Currency(Kind):
 
     def find(self, text: str, listed: Sequence[Option] = ()) -> Iterator[Span]:
         for unit in re.finditer(unit_pattern(), text.lower()):
-            if re.search(r"(?:^|[用成为是,，:]|\bin|\bto) ?$", text[: unit.start()]) and len(unit[0]) > 1:
-                if unit[0] not in ("try", "all", "won"):
-                    yield *unit.span(), unit[0]
+            cued = re.search(r"(?:^|[用成为是,，:]|\bin|\bto) ?$", text[: unit.start()])
+            if cued and len(unit[0]) > 1 and unit[0] not in ("try", "all", "won"):
+                yield *unit.span(), unit[0]
 
     def read(self, words: str) -> Any:
         for spelling in (f"1 {words}", f"{words}1"):

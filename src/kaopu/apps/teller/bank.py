@@ -118,6 +118,10 @@ class Bank(Protocol):
         """Every user's payments that came through `pay`, from `start` until just before `end`."""
 
 
+def is_sandbox(bank: Bank) -> bool:
+    return bool(getattr(bank, "sandbox", False))
+
+
 def compact(number: str) -> str:
     return re.sub(r"[\s-]", "", number).upper()
 

@@ -25,7 +25,10 @@ MAX_BYTES = 1_000_000
 MAX_PAYEES = 1000
 
 _HEADINGS = {
-    "name": r"(?:payee|recipient|contact|nick|full)?name|payee|recipient|(?:收款人|联系人)(?:姓名|名称)?|姓名|名称|名字|昵称",
+    "name": (
+        r"(?:payee|recipient|contact|nick|full)?name|payee|recipient|(?:收款人|联系人)(?:姓名|名称)?|姓名|"
+        r"名称|名字|昵称"
+    ),
     "number": r"(?:bank)?(?:account|card)(?:number|no)?|number|iban|(?:收款人?|银行)?(?:账号|卡号|账户)",
     "holder": r"(?:account)?holder(?:name)?|accountname|(?:收款|开)?户名|账户名称?",
 }

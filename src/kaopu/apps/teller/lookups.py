@@ -10,7 +10,10 @@ from kaopu.apps.teller.wording import describe, describe_card, money, phrase
 from kaopu.forms.kinds import Currency, Doubt
 from kaopu.forms.words import MAX_LENGTH, bare, pattern
 
-_ASIDE = r"(?:(?:等一?[等下]|对了|顺便问?|问一?下|能不能|可以|能|wait|hold on|first|by the way|btw|before that|sorry)[,， ]*)*(?:先|帮我|请)*"
+_ASIDE = (
+    r"(?:(?:等一?[等下]|对了|顺便问?|问一?下|能不能|可以|能|wait|hold on|first|by the way|btw|"
+    r"before that|sorry)[,， ]*)*(?:先|帮我|请)*"
+)
 _SHOW = rf"{_ASIDE}(?:查询|查看|查查|查|看看|看|显示|列出|告诉我|知道)?(?:一下|下)?_(?:我的?)?"
 _ASK = (
     rf"{_ASIDE}(?:i (?:want|need|would like) to |i'd like to |can i |let me )?"
@@ -18,13 +21,16 @@ _ASK = (
 )
 _LOOKUPS = {
     "balance": (
-        rf"{_SHOW}(?:现在)?(?:账户|账上|(?:银行|储蓄|工资)?卡)?[里上的]?(?:余额(?:查询|是多少|还?有?多少钱?|还剩多少钱?)?"
+        rf"{_SHOW}(?:现在)?(?:账户|账上|(?:银行|储蓄|工资)?卡)?[里上的]?(?:余额(?:查询|是多少|"
+        r"还?有?多少钱?|还剩多少钱?)?"
         r"|还?(?:有|剩|剩下)多少(?:钱|余额)?|还有钱)"
         rf"|{_ASK}(?:current |account |bank |card |savings |checking )*balances?(?: again| first)?"
-        rf"|{_ASIDE}how much (?:money )?(?:do i have|have i got|is(?: there| left)?)(?: left)?(?: (?:in|on) my (?:account|card))?"
+        rf"|{_ASIDE}how much (?:money )?(?:do i have|have i got|is(?: there| left)?)(?: left)?(?: (?:in|"
+        r"on) my (?:account|card))?"
     ),
     "payees": (
-        rf"{_SHOW}(?:(?:都?有哪些|所有的?|常用)+(?:收款人|联系人)|联系人|收款人|(?:收款人|联系人)(?:列表|名单|都?有哪些|都?有谁))"
+        rf"{_SHOW}(?:(?:都?有哪些|所有的?|常用)+(?:收款人|联系人)|联系人|收款人|(?:收款人|联系人)(?:列表|"
+        r"名单|都?有哪些|都?有谁))"
         rf"|我?(?:可以|能)(?:给谁转账?|转账?给谁)|{_ASK}(?:saved )?(?:payees|recipients|contacts)"
         r"|who can i (?:pay|send money to)"
     ),
@@ -35,7 +41,8 @@ _LOOKUPS = {
     ),
     "rates": (
         rf"{_SHOW}(?:今天|今日|现在)?的?(?P<zh>\w{{0,4}}?)(?:[兑对]换?人民币)?的?(?:汇率|牌价)(?:是?多少|怎么样|查询)?"
-        rf"|{_ASK}(?:today's |current )?(?:(?P<en>\w+) )??(?:exchange |fx )?rates?(?: for (?:the )?(?P<of>\w+))?(?: today)?"
+        rf"|{_ASK}(?:today's |current )?(?:(?P<en>\w+) )??(?:exchange |"
+        r"fx )?rates?(?: for (?:the )?(?P<of>\w+))?(?: today)?"
     ),
 }
 

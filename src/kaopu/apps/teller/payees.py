@@ -19,12 +19,16 @@ from kaopu.tools import EffectTool
 
 _WORD = r"(?!(?:with|and|account|card|number|iban|please|as|to|for|an?|new|my|name|now|thanks)\b)[a-z]+"
 _NAME = (
-    r"(?:(?<=收款人)|(?<=联系人))[,，]?[是叫为:]?_(?!谢谢|[账卡]号|姓名|名字|户名)([\u4e00-\u9fff]{2,20}?|[a-z]+(?: [a-z]+)?)"
+    r"(?:(?<=收款人)|(?<=联系人))[,，]?[是叫为:]?_(?!谢谢|[账卡]号|姓名|名字|"
+    r"户名)([\u4e00-\u9fff]{2,20}?|[a-z]+(?: [a-z]+)?)"
     r"(?=_(?:[,，。0-9]|[账卡]号|$))|(?<=把)_(\w{2,20}?)_(?=添?加|存)|(?<=添加)(\w{2,20}?)(?=[为到])"
     rf"|(?:(?<=payee)|(?<=recipient)|(?<=contact))[:,]? (?:called |named )?({_WORD}(?: {_WORD}){{0,3}})"
     rf"|(?:(?<=add )|(?<=save ))({_WORD}(?: {_WORD}){{0,3}})(?= as| to my)"
 )
-_NUMBER = r"(?<![a-z0-9])(?:[a-z]{2}[0-9]{2}(?:_(?-i:[A-Z0-9]{4})){2,7}(?:_(?-i:[A-Z0-9]{1,3}))?|[0-9][0-9 -]{2,40}[0-9])(?![a-z0-9])"
+_NUMBER = (
+    r"(?<![a-z0-9])(?:[a-z]{2}[0-9]{2}(?:_(?-i:[A-Z0-9]{4})){2,7}(?:_(?-i:[A-Z0-9]{1,3}))?|"
+    r"[0-9][0-9 -]{2,40}[0-9])(?![a-z0-9])"
+)
 
 Name = Annotated[str, Field(min_length=1, max_length=60), AfterValidator(one_line)]
 
@@ -58,7 +62,8 @@ FORM = Form(
     NewPayee,
     intent=(
         r"(?:添加|新增|增加|新建|加|保存|存)(?:一?[个位下]|<name>)?新?的?[为到成]?(?:常用)?(?:收款人|联系人)"
-        r"|(?:add|save|create|set up) (?:<name> (?:as|to) )?(?:(?:a|an|my|another) )?(?:new )?(?:payee|recipient|contact)s?"
+        r"|(?:add|save|create|set up) (?:<name> (?:as|to) )?(?:(?:a|an|my|another) )?(?:new )?(?:payee|"
+        r"recipient|contact)s?"
     ),
     words=[
         "添加|新增|增加|新建|保存|常用|收款人|联系人|[加存新位到成他她]",

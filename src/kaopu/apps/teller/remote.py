@@ -58,6 +58,8 @@ def _returns(method: str) -> TypeAdapter[Any]:
 class HttpBank:
     """A `Bank` behind `bank_service`. Anything but a well-formed 200 raises, and so is never taken for a decline."""
 
+    sandbox = True
+
     def __init__(self, url: str, key: str, *, timeout: float = 10) -> None:
         self._client = httpx2.AsyncClient(
             base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=timeout

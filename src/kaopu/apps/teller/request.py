@@ -23,15 +23,22 @@ RECENT = 20  # payments that defaults are drawn from
 _PAY = r"(?:转账|汇款|付款|打款|打钱|支付|转|汇|付|打|发(?=个?<amount>|给<payee>)|还(?=给| ?<payee>))"
 _SEND = r"(?:send|sending|tra[ns]{1,2}f+er|transferr?ing|pay|paying|wire|remit|payment|transaction)"
 _LAST_PAYEE = (
-    r"(?:上一?次|上回|上一笔|最近一[次笔]|刚才|刚刚)的?(?:(?:转账|汇款|付款|转过账?|转钱|转|收款)的?)?(?:那个?人|那位|人)"
-    r"|(?:the |my )(?:(?:last|previous|latest|most recent) (?:(?:person|one)(?: that)? i (?:paid|sent money to|transferred to)"
-    r"|payee|recipient)|(?:person|one) i (?:last paid|paid last(?: time)?)|same (?:person|payee) as (?:last time|before))"
+    r"(?:上一?次|上回|上一笔|最近一[次笔]|刚才|刚刚)的?(?:(?:转账|汇款|付款|转过账?|转钱|转|"
+    r"收款)的?)?(?:那个?人|那位|人)"
+    r"|(?:the |my )(?:(?:last|previous|latest|most recent) (?:(?:person|one)(?: that)? i (?:paid|"
+    r"sent money to|transferred to)"
+    r"|payee|recipient)|(?:person|one) i (?:last paid|paid last(?: time)?)|same (?:person|"
+    r"payee) as (?:last time|before))"
 )
 _ACCOUNT_NUMBER = (
-    r"(?:账号|卡号|账户|\baccount(?: number| no\.?)?)_[是为:]?_([0-9][0-9*]{2,}(?: [0-9*]{3,4}(?= [0-9*]|[转汇付打,，]))*)"
+    r"(?:账号|卡号|账户|\baccount(?: number|"
+    r" no\.?)?)_[是为:]?_([0-9][0-9*]{2,}(?: [0-9*]{3,4}(?= [0-9*]|[转汇付打,，]))*)"
     r"|(?<=[给向往])_([0-9]{4,})(?=_[转汇付打])"
 )
-_SURNAMES = "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许邓冯韩曹曾彭萧蔡潘田董袁于余叶蒋杜苏魏程吕丁沈任姚卢钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫段雷龙史陶贺毛郝顾龚邵钱戴严孔"
+_SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许邓冯韩曹曾彭萧蔡潘田董袁于余叶蒋杜苏魏程吕丁"
+    "沈任姚卢钟姜崔谭陆范汪廖石金韦贾夏方邹熊白孟秦邱侯江尹薛闫段雷龙史陶贺毛郝顾龚邵钱戴严孔"
+)
 _KIN = (
     "爸爸?|老爸|父亲|哥哥?|姐姐?|弟弟?|妹妹?|爷爷|奶奶|外[公婆]|舅舅|叔叔|阿姨|儿子|女儿|朋友|同[事学]|房东"
 )
@@ -41,32 +48,48 @@ _STRANGER = (
     r"|\b(?:to|send|pay|give|wire) ((?-i:[A-Z][a-z]+(?: [A-Z][a-z]+)?))\b"
     r"|\b(?:to|send|pay|give) (?:my )?([a-z]+)(?= [0-9$¥]|[.!]?$)(?<!attention)"
 )
-_CARD = r"(?!银行|我的|这张|那张|的)[\u4e00-\u9fff]{2}卡|(?:my )?(savings|checking|credit card)|(?:card|account|卡) ?([0-9]{4})\b"
+_CARD = (
+    r"(?!银行|我的|这张|那张|的)[\u4e00-\u9fff]{2}卡|(?:my )?(savings|checking|credit card)|(?:card|"
+    r"account|卡) ?([0-9]{4})\b"
+)
 _FROM = (
     r"(?:^|[用从走]|[换改][成为用]?|付款卡[是为:]?|\b(?:from|using|use|with|out of|(?:change|switch)\b.{0,12} to))"
     r"_(?:我的?|(?:my|the) )?(?:(?:bank )?card|account|one|银行卡|卡)?"
 )
 _ARRIVALS = {
-    "instant": ["实时到账", "即时到账", "立即到账", "马上到账", "立刻到账", "实时", "instant", "instantly", "immediately", "at once"],
+    "instant": [
+        "实时到账", "即时到账", "立即到账", "马上到账", "立刻到账", "实时",
+        "instant", "instantly", "immediately", "at once",
+    ],
     "two_hours": [
         *(f"{two}{hours}到账" for two in ("两", "两个", "二", "2", "2个") for hours in ("小时", "小时后", "小时内")),
         *(f"{start}{two} hours" for start in ("", "within ") for two in ("two", "2")),
     ],
-    "next_day": ["次日到账", "明天到账", "第二天到账", "隔天到账", "次日", "next day", "next-day", "arriving tomorrow", "arrive tomorrow"],
+    "next_day": [
+        "次日到账", "明天到账", "第二天到账", "隔天到账", "次日",
+        "next day", "next-day", "arriving tomorrow", "arrive tomorrow",
+    ],
 }  # fmt: skip
 
 # These are made of harmless words, but the money goes the other way, or someone else pays, or it is done.
 _NO_REQUEST = (
     r"(?:用|从|\b(?:from|using|by)\b)_(?:my )?(?:card |account )?<payee>|给我(?!.*给<payee>)|[往到]我的?(?:银行)?[卡账]"
-    r"|(?<![给向往到是人成为:])<payee>[^,，<]{0,3}[给向转汇付打还]|[转汇付打款账](?:<amount>)?(?:的(?!人)|好了)|[他她][要想再]?[给向]"
-    r"|\b(?:send|pay|give|transfer|wire|to) (?:me|us)\b|(?:^|[.,] |want |need |let |have )<payee>,? (?:\w+ ){0,2}(?:send|pay|transfer)"
+    r"|(?<![给向往到是人成为:])<payee>[^,，<]{0,3}[给向转汇付打还]|"
+    r"[转汇付打款账](?:<amount>)?(?:的(?!人)|好了)|[他她][要想再]?[给向]"
+    r"|\b(?:send|pay|give|transfer|wire|to) (?:me|us)\b|(?:^|[.,] |want |need |let |"
+    r"have )<payee>,? (?:\w+ ){0,2}(?:send|pay|transfer)"
     r"|\b(?:he|she|they)\b.*\b(?:send|pay|transfer)|^(?:the|my|this|that) (?:transfer|payment)|到账(?!方式|时间)"
 )
 _HARMLESS = [
-    "到账(?:方式|时间)?|过去|出去|银行卡|账户|账号|一?[点些]儿?钱|人民币|[转汇]入|的人|[给向往到从走钱卡里上他她款账人还发]",
-    "money|funds?|cash|sum|total|worth|bank|banks|accounts?|card|debit|savings?|checking|balance|app|in-app|visa|master_card",
-    "transfers|payments|receiving|deposited|depositing|withdrawn|taken|giving|moving|forward|credit(?! card)|wallet|come|comes|coming|give|deposit|move|withdraw|sent|transferred|paid|back|arrive|arriving|arrival|delivery|owe|receiver?|receives|goes",
-    "he|she|they|he's|she's|him|her|his|them|their|someone|someone's|somebody|somebody's|else|else's|other|person|friend|friend's|new|quick",
+    "到账(?:方式|时间)?|过去|出去|银行卡|账户|账号|一?[点些]儿?钱|人民币|[转汇]入|的人|"
+    "[给向往到从走钱卡里上他她款账人还发]",
+    "money|funds?|cash|sum|total|worth|bank|banks|accounts?|card|debit|savings?|checking|balance|app|"
+    "in-app|visa|master_card",
+    "transfers|payments|receiving|deposited|depositing|withdrawn|taken|giving|moving|forward|"
+    "credit(?! card)|wallet|come|comes|coming|give|deposit|move|withdraw|sent|transferred|paid|back|"
+    "arrive|arriving|arrival|delivery|owe|receiver?|receives|goes",
+    "he|she|they|he's|she's|him|her|his|them|their|someone|someone's|somebody|somebody's|else|else's|"
+    "other|person|friend|friend's|new|quick",
 ]
 
 

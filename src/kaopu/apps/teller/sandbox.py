@@ -36,6 +36,8 @@ class SandboxBank:
     A new file has the users `demo` and `traveller`. While `down` is true, every call raises `ConnectionError`.
     """
 
+    sandbox = True  # forms and pages say so
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.down = False

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from kaopu import Context, Language, Pending, Question, Refused, effect
 from kaopu.apps.teller import records
-from kaopu.apps.teller.bank import REMEMBERS_FOR, Account, Arrival, Bank, Order, Payee, Payment
+from kaopu.apps.teller.bank import REMEMBERS_FOR, Account, Arrival, Bank, Order, Payee, Payment, is_sandbox
 from kaopu.apps.teller.guard import database, enforce, finish
 from kaopu.apps.teller.request import FORM, Customer, Transfer
 from kaopu.apps.teller.rules import Facts, Rules
@@ -125,7 +125,8 @@ async def form(
         "arrival": phrase(arrival, language),
         "memo": memo or phrase("none", language),
     }
-    lines = [phrase("form", language), *(row(ctx, name, text) for name, text in rows.items())]
+    title = phrase("sandbox_form" if is_sandbox(ctx.deps) else "form", language)
+    lines = [title, *(row(ctx, name, text) for name, text in rows.items())]
     if ctx.bound.get("abroad"):
         lines.append(phrase("abroad", language, country=payee.country))
     for payment in await ctx.deps.history(ctx.user, 10, payee.id):

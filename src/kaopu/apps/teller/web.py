@@ -17,10 +17,8 @@ from sqlalchemy import select
 
 from kaopu import Language, NotFound, Runtime
 from kaopu.apps.teller import records
-from kaopu.apps.teller.bank import Bank
-from kaopu.apps.teller.remote import HttpBank
+from kaopu.apps.teller.bank import Bank, is_sandbox
 from kaopu.apps.teller.request import Customer
-from kaopu.apps.teller.sandbox import SandboxBank
 from kaopu.apps.teller.statement import Discrepancy, compare_statement
 from kaopu.apps.teller.wording import describe, describe_card, money, phrase
 from kaopu.server import App, Visit
@@ -93,7 +91,7 @@ def app(bank: Bank) -> App:
                 at=payment.at.timestamp(),
             )
         return Overview(
-            sandbox=isinstance(bank, SandboxBank | HttpBank),
+            sandbox=is_sandbox(bank),
             cards=[
                 Card(value=c.tail, label=describe_card(c, language), currency=c.currency, balance=c.balance)
                 for c in customer.cards
