@@ -43,6 +43,8 @@ class Draft(Generic[M]):
     disputed: bool = False  # the user objects, and has not yet said to what
     misses: int = 0  # messages in a row that were not understood
     note: str = ""  # goes before the next question
+    # Shared by a draft and all that come of it, so that options are indexed once and words are read once.
+    _known: dict[object, Kind] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def status(self) -> Literal["asking", "ready", "cancelled", "handed_off"]:
@@ -203,7 +205,7 @@ class Draft(Generic[M]):
             if slot.when and not slot.when(self.data, before):
                 state.fields[name] = Field(None, "default")
                 continue
-            kind = state.kinds[name] = self.form.kind(name, self.data, before)
+            kind = state.kinds[name] = self._kind(name, before)
             entry = self.given.get(name) or self._unsaid(name, before)
             if entry and entry.value == "" and self.form.is_optional(name):
                 state.fields[name] = Field(self.form.default(name), entry.source)
@@ -216,12 +218,15 @@ class Draft(Generic[M]):
                 state.fields[name] = Field(value, "inferred" if hinted else entry.source)
         return state
 
+    def _kind(self, name: str, before: Mapping[str, Any]) -> Kind:
+        kind = self.form.kind(name, self.data, before)
+        options = [(str(o.value), *o.names) for o in kind.options] if isinstance(kind, Choice) else []
+        return self._known.setdefault((name, *options), kind)
+
     def _unsaid(self, name: str, before: Mapping[str, Any]) -> Field | None:
         slot, known = self.form.slots[name], dict(before)
         for later in self.given.keys() - before.keys() - {name} if slot.infer or slot.default else ():
-            value = self.form.accept(
-                later, self.form.kind(later, self.data, before).read(self.given[later].value)
-            )
+            value = self.form.accept(later, self._kind(later, before).read(self.given[later].value))
             known |= {} if isinstance(value, Doubt) else {later: value}
         for function, source in ((slot.infer, "inferred"), (slot.default, "default")):
             if function and (value := function(self.data, known)) is not None:

@@ -45,6 +45,16 @@ class Kind:
         return None
 
     def read(self, words: str) -> Any:
+        """The value, or a `Doubt`."""
+        if words not in self._readings:
+            self._readings[words] = self._read(words)
+        return self._readings[words]
+
+    @cached_property
+    def _readings(self) -> dict[str, Any]:
+        return {}
+
+    def _read(self, words: str) -> Any:
         return " ".join(words.split())
 
     def show(self, value: Any, language: Language) -> str:
@@ -57,7 +67,7 @@ class Day(Kind):
     def find(self, text: str, listed: Sequence[Option] = ()) -> Iterator[Span]:
         return ((*day.span(), day[0]) for day in pattern(self._DAY).finditer(text))
 
-    def read(self, words: str) -> Any:
+    def _read(self, words: str) -> Any:
         day = pattern(self._DAY).fullmatch(plain(words))
         return f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}" if day else Doubt("day")
 
@@ -110,7 +120,7 @@ class Number(Kind):
     def pick(self, answer: str, listed: Sequence[Option]) -> str | None:
         return None if self.read(bare(answer)) == Doubt("unreadable") else bare(answer)
 
-    def read(self, words: str) -> Any:
+    def _read(self, words: str) -> Any:
         try:
             amount = amount_said(words)
         except AmountError as error:
@@ -131,7 +141,7 @@ class Currency(Kind):
             if cued and len(unit[0]) > 1 and unit[0] not in ("try", "all", "won"):
                 yield *unit.span(), unit[0]
 
-    def read(self, words: str) -> Any:
+    def _read(self, words: str) -> Any:
         for spelling in (f"1 {words}", f"{words}1"):
             try:
                 return parse_amount(spelling).currency or Doubt("currency")
@@ -184,7 +194,7 @@ class Choice(Kind):
             return str(listed[index].value)
         return None
 
-    def read(self, words: str) -> Any:
+    def _read(self, words: str) -> Any:
         fits = [o for o in self.options if words == str(o.value)] or [
             o for o in self.options if words in (label(o, "en"), label(o, "zh"))
         ]
@@ -207,9 +217,9 @@ class Choice(Kind):
         names: dict[str, set[int]] = {}
         for index, option in enumerate(self.options):
             for name in option.names or ([] if option.tail else [str(option.value).replace("_", " ")]):
-                spelt = plain(" ".join(name.split())).lower()
-                for spelling in {spelt, spelt.replace(" ", "")} - {""}:
-                    names.setdefault(spelling, set()).add(index)
+                parts = plain(name).lower().split()
+                for joint in (" ", "")[: len(parts)]:
+                    names.setdefault(joint.join(parts), set()).add(index)
         return names
 
     def _named(self, text: str, *, asked: bool) -> list[_Named]:

@@ -209,7 +209,9 @@ def _all_known(tokens: list[_Token], *, lenient: bool) -> bool:
     first = next((token.start for token in tokens if token.kind == "value"), 0)
     if any(t.kind == "stop" and t.words in ",.!" and unknown[-1].end <= t.start < first for t in tokens):
         return True
-    pairs = {(a.kind, b.kind) for a, b in pairwise(t for t in tokens if t.words.strip() not in ("'s", "'"))}
+    pairs = {
+        (a.kind, b.kind) for a, b in pairwise(t for t in tokens if t.words.strip() not in ("'s", "'", "is"))
+    }
     return lenient and not pairs & {("unknown", "value"), ("value", "unknown"), ("intent", "unknown")}
 
 

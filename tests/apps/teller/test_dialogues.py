@@ -17,6 +17,7 @@ send 200 to Alice and Mom | send Alice 200 and Mom 300 | send Alice 200 emails
 send Alice 200 for 3 months | send Alice 200 note rent if she asks | give me 5 | pay attention
 给张三转500，备注是什么 | 给张三发500条短信 | 往我的卡里转500 | send 200 to Alice to Mom
 Alice, send 200 | can you not send Alice 200 | send 200 from Alice | send Alice everything
+给张三转500还是800 | no need to send Alice 200 | I should send Alice 200 | wait to send Alice 200
 she will send Alice 200 | 张三向王五转500 | 用尾号8842的卡转500 | 给张三的妈妈转500 | send Alice's brother 200
 """
 

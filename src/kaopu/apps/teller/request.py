@@ -42,7 +42,7 @@ _SURNAMES = (
 _KIN = (
     "爸爸?|老爸|父亲|哥哥?|姐姐?|弟弟?|妹妹?|爷爷|奶奶|外[公婆]|舅舅|叔叔|阿姨|儿子|女儿|朋友|同[事学]|房东"
 )
-_HAN = r"(?:(?![转汇付打发给了过的吗呢不别再和跟每各])[\u4e00-\u9fff])"
+_HAN = r"(?:(?![转汇付打发给了过的吗呢不别再也和跟每各])[\u4e00-\u9fff])"
 _STRANGER = (
     rf"(?<=[给向往])_((?:我的?)?(?:{_KIN})|[{_SURNAMES}小老阿]{_HAN}{{1,2}}?)(?=_(?:$|[转汇付打发吧,，。0-9¥]))"
     r"|\b(?:to|send|pay|give|wire) ((?-i:[A-Z][a-z]+(?: [A-Z][a-z]+)?))\b"
@@ -164,7 +164,7 @@ def _names(payee: Payee) -> list[str]:
 
 
 def one_line(text: str) -> str:
-    if not text.isprintable():
+    if not text.replace("\u200d", "").isprintable():  # some emoji are joined by it
         raise ValueError("it has control characters")
     return text
 

@@ -47,7 +47,9 @@ class SandboxBank:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.touch(mode=0o600)
             self._db = sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
-            weakref.finalize(self, self._db.close)
+            self._reader = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
+            for connection in (self._db, self._reader):
+                weakref.finalize(self, connection.close)
             # With the default journal, an erased row leaves no copy in a log.
             self._db.executescript(f"PRAGMA secure_delete=ON; BEGIN IMMEDIATE; {_read('sandbox.sql')} COMMIT")
             self._transact(_seed, write=True)
@@ -55,15 +57,15 @@ class SandboxBank:
             raise StoreError(f"The sandbox bank cannot use {self.path}: {error}") from error
 
     async def accounts(self, user: str) -> list[Account]:
-        return await self._call(lambda db: list(_accounts(db, user).values()))
+        return await self._peek(lambda db: list(_accounts(db, user).values()))
 
     async def payees(self, user: str) -> list[Payee]:
-        return await self._call(lambda db: _payees(db, user))
+        return await self._peek(lambda db: _payees(db, user))
 
     async def history(self, user: str, limit: int, payee: str | None = None) -> list[Payment]:
         whose, values = ("user = ?", [user]) if payee is None else ("user = ? AND payee = ?", [user, payee])
         latest = f"{whose} AND status != 'declined' ORDER BY id DESC LIMIT ?"
-        return await self._call(lambda db: _payments(db, latest, *values, limit))
+        return await self._peek(lambda db: _payments(db, latest, *values, limit))
 
     async def rates(self) -> dict[str, Decimal]:
         self._answer()
@@ -127,6 +129,14 @@ class SandboxBank:
     def _answer(self) -> None:
         if self.down:
             raise ConnectionError("The sandbox bank is down.")
+
+    async def _peek(self, query: Callable[[sqlite3.Connection], T]) -> T:
+        """One small query costs less than the hop to a thread, which is needed only to wait for a writer."""
+        self._answer()
+        try:
+            return query(self._reader)
+        except sqlite3.OperationalError:
+            return await self._call(query)
 
     async def _call(self, work: Callable[[sqlite3.Connection], T], *, write: bool = False) -> T:
         self._answer()
