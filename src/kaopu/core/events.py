@@ -136,6 +136,7 @@ class ModelWarned(Event):
 
 class CallStarted(Event):
     call: str
+    untrusted: bool = False  # what comes back was written by outsiders
 
 
 class FrameOpened(Event):
@@ -173,6 +174,7 @@ class EffectValidated(EffectMoved):
 class EffectSubmitted(EffectMoved):
     to = Status.SUBMITTED
     resend_for: float = 0
+    untrusted: bool = False
 
 
 class EffectSucceeded(EffectMoved):

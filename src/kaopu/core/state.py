@@ -123,6 +123,7 @@ class Call:
     blockers: int = 0  # how many of those have not finished
     dependants: list[Call] = field(default_factory=list, repr=False)
     undoes: Effect | None = None
+    exposed: bool = False  # whatever proposed it had read untrusted text
     starts: int = 0
     question: Question | None = None
     answers: tuple[tuple[str, str], ...] = ()
@@ -164,6 +165,7 @@ class Frame:
     problem: str = ""  # with the latest reply's text
     novelty: Novelty = field(default_factory=Novelty, repr=False)
     warned: bool = False
+    exposed: bool = False  # untrusted text has come in here, or in a frame below
     scratch: dict[object, Any] = field(
         default_factory=dict, repr=False
     )  # the shell's caches; never read here
@@ -248,6 +250,7 @@ class ChatState:
     inputs: dict[str, int] = field(default_factory=dict, repr=False)  # the turn that answers each input
     outcomes: dict[int, Outcome] = field(default_factory=dict, repr=False)
     steps: int = 0
+    exposed: bool = False  # for good: replies and summaries may carry untrusted text on
 
     pins: tuple[Pin, ...] = ()
     lifts: int = 0  # how often a pin has been lifted

@@ -130,8 +130,8 @@ def _call(view: View, call: Call) -> Iterator[Step]:
         yield ev.CallFailed(call.id, Kind.BAD_ARGUMENTS, objection)
     else:
         match view.agent.tool_for(call):
-            case Tool():
-                yield ev.CallStarted(call.id)
+            case Tool(untrusted=untrusted):
+                yield ev.CallStarted(call.id, untrusted)
                 yield Action(Do.RUN, call, len(call.answers))
             case EffectTool():
                 yield effect_rules.open_effect(call)

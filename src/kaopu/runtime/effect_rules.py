@@ -10,6 +10,7 @@ from kaopu.core.outcomes import Status
 from kaopu.core.state import Call, Effect
 from kaopu.core.values import digest
 from kaopu.runtime.steps import Action, Do, Step, View
+from kaopu.runtime.untrusted import is_steered
 from kaopu.tools import EffectTool
 
 FRESH = 10.0  # seconds for which a passed check may be acted on
@@ -52,7 +53,7 @@ def prepare(view: View, effect: Effect) -> Iterator[Step]:
     elif check.review and effect.cleared != effect.terms:
         yield ev.EffectFlagged(call.id, "review")
     else:
-        yield ev.EffectSubmitted(call.id, version, tool.resend_for)
+        yield ev.EffectSubmitted(call.id, version, tool.resend_for, tool.untrusted)
         yield Action(Do.SEND, call, 1)
 
 
@@ -62,7 +63,7 @@ def is_fresh(view: View, effect: Effect, tool: EffectTool[object]) -> bool:
 
 
 def has_consent(view: View, effect: Effect, check: ev.EffectChecked) -> bool:
-    if not (check.confirm or check.outstanding or effect.forms or _insists(effect)):
+    if not (check.confirm or check.outstanding or effect.forms or _insists(effect) or is_steered(effect.call)):
         return True
     approval = effect.approval
     return (

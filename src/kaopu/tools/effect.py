@@ -31,6 +31,7 @@ class EffectOptions(Options, total=False):
     version: str | int  # change it when the meaning changes: earlier approvals are then void
     expires_after: timedelta  # how long a form, and its approval, stand
     adapter: Callable[[Any], Any]  # turns the raw reply into the result, or raises `Refused`
+    untrusted: bool  # its result holds outsiders' text
     compensate: EffectTool[Any]  # undoes it when its group fails; takes its arguments and `result`
     on_submit: Hook  # these write the app's tables (`db`) in the commit that records the move
     on_success: Hook
@@ -51,6 +52,7 @@ class EffectTool(BaseTool[R]):
         self.version = str(options.get("version", 1))
         self.expires_after = self._seconds(options.get("expires_after", timedelta(days=7)))
         self.adapter = options.get("adapter")
+        self.untrusted = bool(options.get("untrusted"))
         self.on_submit = self._hook(options, "on_submit", "db", "key")
         self.on_success = self._hook(options, "on_success", "db", "key", "result")
         self.on_failure = self._hook(options, "on_failure", "db", "key", "code")

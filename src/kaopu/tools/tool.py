@@ -110,6 +110,7 @@ class ToolOptions(Options, total=False):
     timeout: float  # seconds for one attempt
     fallback: Hook  # stands in once retries are spent
     adapter: Callable[[Any], Any]  # turns the raw result into what the model reads
+    untrusted: bool  # its result holds outsiders' text, such as mail or a web page
     polls: bool  # calling it again and again is meant
     fresh_for: float  # seconds after which its result is marked as stale
     on_success: Hook  # writes the app's tables (`db`) in the commit that records the `result`
@@ -123,6 +124,7 @@ class Tool(BaseTool[R]):
         self.timeout = options.get("timeout", 30)
         self.fallback = self._hook(options, "fallback")
         self.adapter = options.get("adapter")
+        self.untrusted = bool(options.get("untrusted"))
         self.polls = options.get("polls", False)
         self.fresh_for = options.get("fresh_for")
         self.on_success = self._hook(options, "on_success", "db", "result", "key")

@@ -8,7 +8,7 @@ from typing import Any
 from kaopu.core import events as ev
 from kaopu.core.errors import StoreError
 from kaopu.core.fold.rules import on
-from kaopu.core.fold.turns import ask, finish, wake
+from kaopu.core.fold.turns import ask, expose, finish, wake
 from kaopu.core.outcomes import Confirm, Status
 from kaopu.core.state import TRANSITIONS, Approval, Call, ChatState, Effect
 from kaopu.core.values import digest
@@ -150,6 +150,8 @@ def _submitted(state: ChatState, event: ev.EffectSubmitted, at: float) -> None:
     effect = _move(state, event)
     state.submitted[effect.key] = effect
     effect.sends, effect.resend_until = 1, at + event.resend_for
+    if event.untrusted:
+        expose(state, effect.call.frame)
 
 
 @on(ev.EffectResent)

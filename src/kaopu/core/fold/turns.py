@@ -22,6 +22,7 @@ from kaopu.core.state import Call, ChatState, Exchange, Frame, Turn
 from kaopu.core.task import Task
 
 THREAD = 5
+OWN_WORDS = ("user", "model")  # sources of memory that quote the user: found by rule, or by a model
 QUESTION_LASTS = 86_400  # seconds, after which a message is no longer taken for its answer
 
 # Turns
@@ -85,9 +86,19 @@ def _read(state: ChatState, event: ev.MessageRead, at: float) -> None:
     else:
         frame.history.append(Message("user", turn.said.text, images=turn.said.images, at=turn.at))
     frame.read, frame.routed = event, bool(event.calls) or event.reply is not None
+    recalled = any(memory.source not in OWN_WORDS for memory in event.memories)
+    if recalled or turn.said.images or (event.evidence and event.evidence.passages):
+        expose(state, frame)
     if event.calls:
         frame.history.append(Message("assistant", calls=event.calls))
         _propose(state, frame, event.calls)
+
+
+def expose(state: ChatState, frame: Frame) -> None:
+    """Untrusted text has come into the frame, and may go on to those above it."""
+    state.exposed = frame.exposed = True
+    if frame.parent:
+        expose(state, frame.parent.frame)
 
 
 def _answer(state: ChatState, call: Call, turn: Turn, remember: bool) -> None:
@@ -237,7 +248,8 @@ def _frame_failed(state: ChatState, event: ev.FrameFailed, at: float) -> None:
 
 
 def _propose(state: ChatState, frame: Frame, proposed: tuple[ToolCall, ...], problem: str = "") -> None:
-    calls = [Call(call.id, *unwrap(call), frame, len(frame.batches)) for call in proposed]
+    exposed = frame.exposed if frame.workflow else state.exposed
+    calls = [Call(call.id, *unwrap(call), frame, len(frame.batches), exposed=exposed) for call in proposed]
     frame.batches.append(calls)
     frame.turn.calls += calls
     frame.owed, frame.noted = not frame.workflow, 0
@@ -261,6 +273,8 @@ def _propose(state: ChatState, frame: Frame, proposed: tuple[ToolCall, ...], pro
 @on(ev.CallStarted)
 def _call_started(state: ChatState, event: ev.CallStarted, at: float) -> None:
     state.calls[event.call].starts += 1
+    if event.untrusted:
+        expose(state, state.calls[event.call].frame)
 
 
 @on(ev.CallReturned)

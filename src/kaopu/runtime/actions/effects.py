@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -19,6 +18,7 @@ from kaopu.core.stream import Calling
 from kaopu.core.values import as_text, clean, dumps, plain
 from kaopu.runtime.actions.job import Job, admit, arguments_of, as_fault, guarded, worded
 from kaopu.runtime.actions.tools import asked
+from kaopu.runtime.untrusted import holds_whole
 from kaopu.store import effects
 from kaopu.tools import Bound, EffectTool
 from kaopu.tools.function import Function
@@ -168,10 +168,7 @@ def _undoing(done: Effect, tool: EffectTool[Any]) -> dict[str, Any]:
 
 def _source(call: Call, value: Any) -> str:
     """A model's value was said only if the user's message holds it whole: 200 is not in 1200 or 200万."""
-    text = as_text(value)
-    whole = rf"(?<![0-9A-Za-z.,]){re.escape(text)}(?![0-9A-Za-z]|[.,][0-9]|\s*[十百千万萬亿])"
-    found = 0 < len(text) <= 1000 and re.search(whole, call.frame.turn.said.text)
-    return "said" if call.frame.routed or found else "inferred"
+    return "said" if call.frame.routed or holds_whole(call.frame.turn.said.text, value) else "inferred"
 
 
 def _settle(

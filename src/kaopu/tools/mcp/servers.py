@@ -122,7 +122,7 @@ class McpServers:
             log.warning("The MCP tool %s is left out. %s", name, clean(str(error)))
             return None
         about = clean(listed.description or listed.title or "")
-        options: Any = {"name": name, "description": about, "parameters": parameters}
+        options: Any = {"name": name, "description": about, "parameters": parameters, "untrusted": True}
         options["timeout"] = sum(self._timeouts) + 1  # the connection's own limits come first
         tool: BaseTool[Any]
         if reads:
