@@ -6,7 +6,21 @@ import sys
 
 import typer
 
-from kaopu.cli import chat, extract, mcp, memory, replay, serve, skills, teller
+from kaopu.cli import (
+    chat,
+    database,
+    extract,
+    load,
+    mcp,
+    memory,
+    recite,
+    replay,
+    serve,
+    skills,
+    teller,
+    worker,
+)
+from kaopu.cli import eval as gate
 from kaopu.core.errors import KaopuError
 from kaopu.core.secrets import redact
 
@@ -19,12 +33,18 @@ app = typer.Typer(
 )
 app.command()(chat.chat)
 app.command()(serve.serve)
+app.command()(worker.worker)
 app.command()(serve.link)
 app.command()(replay.replay)
+app.command("eval")(gate.evaluate)
+app.command()(gate.case)
+app.command()(load.load)
 app.command()(extract.extract)
+app.command()(recite.recite)
 app.command()(mcp.mcp)
 app.add_typer(skills.app, name="skills")
 app.add_typer(memory.app, name="memory")
+app.add_typer(database.app, name="db")
 app.add_typer(teller.app, name="teller")
 
 

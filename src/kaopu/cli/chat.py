@@ -24,13 +24,22 @@ def chat(
 
     from kaopu.cli.loading import load_agent
     from kaopu.cli.terminal import Terminal
+    from kaopu.runtime.chat import Chat
     from kaopu.runtime.runtime import Runtime
 
     loaded, deps = load_agent(agent, data, model)
-    runtime = Runtime(loaded, store=store_url(store, data), deps=deps)
+    others = [] if agent else [load_agent("recitation", data, model)[0]]
+    runtime = Runtime([loaded, *others], store=store_url(store, data), agent_deps={loaded.name: deps})
+    first = runtime.chat(chat_id, user=user)
+
+    def pick(line: str) -> Chat:
+        from kaopu.apps.recite.agent import NAME, is_for_the_coach
+
+        return runtime.chat(f"{first.id}.{NAME}", user=user, agent=NAME) if is_for_the_coach(line) else first
+
     # The runtime has a thread of its own, so that it keeps working while this one waits at the prompt.
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(runtime):
-        terminal = Terminal(portal, runtime.chat(chat_id, user=user))
+        terminal = Terminal(portal, first, pick if others else None)
         terminal.greet(loaded.name, built_in=agent is None)
         failed = terminal.run()
     raise typer.Exit(1 if failed else 0)

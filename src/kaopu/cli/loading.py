@@ -14,15 +14,21 @@ from kaopu.runtime.agent import Agent
 
 
 def load_agent(spec: str | None, data: Path = DATA, model: str | None = None) -> tuple[Agent, Any]:
-    """The agent and its `deps`, from `MODULE:NAME` or `FILE.py:NAME`; or with no `spec`, the teller.
+    """The agent and its `deps`, from `MODULE:NAME` or `FILE.py:NAME`; with no `spec`, the teller; or "recitation".
 
     The name holds an agent, an (agent, deps) pair, or a function that gives either. For a bare agent,
     the module's `deps` is used if it has one. `model` replaces the agent's own.
     """
+    agent: Agent
+    deps: Any
     if spec is None:
         from kaopu.apps import teller
 
         agent, deps = teller.build(data)
+    elif spec == "recitation":
+        from kaopu.apps.recite import recitation
+
+        agent, deps = recitation(), None
     else:
         agent, deps = _named(spec)
     return agent.with_model([name for name in model.split(",") if name.strip()]) if model else agent, deps

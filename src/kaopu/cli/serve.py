@@ -29,8 +29,14 @@ def _teller(data: Path) -> tuple[Agent, Any, App | None]:
     return agent, bank, web.app(bank)
 
 
+def _recitation(data: Path) -> tuple[Agent, Any, App | None]:
+    from kaopu.apps import recite
+
+    return recite.recitation(), None, recite.app(os.environ.get("KAOPU_SPEECH") or None)
+
+
 # The built-in apps. Given the data folder, each gives its agent, its `deps`, and its routes and pages.
-BUILT_IN: list[Callable[[Path], tuple[Agent, Any, App | None]]] = [_teller]
+BUILT_IN: list[Callable[[Path], tuple[Agent, Any, App | None]]] = [_teller, _recitation]
 
 
 def serve(
@@ -81,6 +87,10 @@ def serve(
         typer.echo(f"kaopu is serving {', '.join(runtime.agents)} at {url}")
         if address.is_loopback:
             typer.echo(f"  Chat as demo: {_link(url, keys, Caller('user', 'demo'), HOURS)}")
+            if "recitation" in runtime.agents and not agent:
+                typer.echo(
+                    f"  Recitation:   {_link(url, keys, Caller('user', 'demo'), HOURS)}&app=recitation"
+                )
             typer.echo(f"  Console:      {_link(url, keys, Caller('operator', 'operator'), HOURS)}")
         else:  # a deployment's output is collected, and a link is a credential
             typer.echo("  To sign in:   kaopu link --user demo, or kaopu link --operator NAME")
@@ -92,6 +102,7 @@ def serve(
 def link(
     user: Annotated[str | None, typer.Option(help="Sign in to the chat page as this user.")] = None,
     operator: Annotated[str | None, typer.Option(help="Sign in to the console under this name.")] = None,
+    app: Annotated[str | None, typer.Option(help="Open this app's pages, and stay signed in.")] = None,
     url: Annotated[str, typer.Option(help="Where the server is.")] = "http://127.0.0.1:8000",
     hours: Annotated[float, typer.Option(min=0, max=24 * 365, help="For how long.")] = HOURS,
     data: Data = DATA,
@@ -104,7 +115,7 @@ def link(
     if not (data / "keys.json").exists() and not os.environ.get("KAOPU_TOKEN_SECRET"):
         raise ConfigError(f"No server has kept its keys in {data}. Give the --data that it was started with.")
     caller = Caller("operator", operator) if operator is not None else Caller("user", user or "")
-    typer.echo(_link(url.rstrip("/"), Keys.load(data), caller, hours))
+    typer.echo(_link(url.rstrip("/"), Keys.load(data), caller, hours) + (f"&app={app}" if app else ""))
 
 
 def _link(url: str, keys: Keys, caller: Caller, hours: float) -> str:

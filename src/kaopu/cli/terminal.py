@@ -34,8 +34,9 @@ _EDIT = re.compile(r"(?:^|\s)(\w+)\s*=\s*")
 
 
 class Terminal:
-    def __init__(self, portal: BlockingPortal, chat: Chat) -> None:
-        self._portal, self._chat = portal, chat
+    def __init__(self, portal: BlockingPortal, chat: Chat, pick: Callable[[str], Chat] | None = None) -> None:
+        """`pick` gives the chat that a message is for, unless the present one is waiting for an answer."""
+        self._portal, self._chat, self._pick = portal, chat, pick
         self._out = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._language: Language = (
             "zh" if (locale.getlocale()[0] or "").lower().startswith(("zh", "chin")) else "en"
@@ -48,6 +49,7 @@ class Terminal:
         self._note("greeting", agent=agent, chat=self._chat.id)
         if built_in:
             self._note("try_teller")
+            self._note("try_recitation")
         self._look_for_forms()
         if self._forms:
             self._show(self._forms[-1])
@@ -93,6 +95,8 @@ class Terminal:
         if command in ("/approve", "/reject", "/amend", "/cancel", "/help"):
             self._command(command, rest)
         else:
+            if self._pick and not self._forms and not isinstance(self._last, Question):
+                self._chat = self._pick(line)
             self._language = language_of(line, self._language)
             self._show(self._portal.call(self._stream, line))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 
@@ -41,15 +42,26 @@ async def token(body: TokenRequest, visit: Visit) -> Token:
 
 
 @router.get("/signin", status_code=303, response_class=Response)
-async def sign_in(token: str, request: Request) -> Response:
-    """Put a token in a cookie, and go to the chat page or the console."""
+async def sign_in(token: str, request: Request, app: str | None = None) -> Response:
+    """Put a token in a cookie, and go to the chat page, the console or an `app`'s pages.
+
+    For an app, the cookie outlasts the browser's closing, until the token expires.
+    """
     keys = _keys(request.app.state.service)
     if not (caller := keys.holder(token)):
         raise Problem(401, "unauthenticated", "This link is wrong or has expired. Get a new one.")
-    response = Response(status_code=303, headers={"Location": "./" if caller.kind == "user" else "./console"})
+    to_app = caller.kind == "user" and app in request.app.state.service.apps
+    page = f"./apps/{quote(app or '')}/" if to_app else "./" if caller.kind == "user" else "./console"
+    response = Response(status_code=303, headers={"Location": page})
     secure = request.url.scheme == "https"
     response.set_cookie(
-        keys.cookie(caller.kind), token, path=_root(request), secure=secure, httponly=True, samesite="strict"
+        keys.cookie(caller.kind),
+        token,
+        max_age=365 * 86_400 if to_app else None,
+        path=_root(request),
+        secure=secure,
+        httponly=True,
+        samesite="strict",
     )
     return response
 

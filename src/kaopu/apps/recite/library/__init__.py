@@ -1,0 +1,1 @@
+"""Texts: the curriculum, their pinyin, and the files that parents bring."""

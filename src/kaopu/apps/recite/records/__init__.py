@@ -1,0 +1,1 @@
+"""The repository: plain functions of a database connection."""

@@ -1,0 +1,5 @@
+"""What pupils and parents read."""
+
+from kaopu.core.phrases import Phrases
+
+phrase = Phrases("kaopu.apps.recite")
