@@ -13,8 +13,8 @@ def clock():
 
 
 @pytest.fixture
-async def database(tmp_path):
-    database = Database(f"sqlite:///{tmp_path}/kaopu.db")
+async def database(store):
+    database = Database(store)
     await database.open()
     yield database
     await database.close()

@@ -44,7 +44,7 @@ async def erase(database, user):
 
 
 def on_disk(database, text):
-    return any(text.encode() in path.read_bytes() for path in database.path.parent.iterdir())
+    return text.encode() in stored(database.url.render_as_string(hide_password=False))
 
 
 def vectors(database):
@@ -135,6 +135,7 @@ async def test_another_processes_write_is_recalled_at_once(memory, database):
 import asyncio, os
 from kaopu.memory import Memories
 from kaopu.store import Database
+from tests.scale.servers import stored
 async def main():
     await (database := Database("{database.url}")).open()
     await Memories(database).of("ann").add_episode("a red kayak", id="k")

@@ -421,6 +421,7 @@ async def test_a_large_attachment_is_stored_once_and_growth_is_linear(tmp_path):
     assert two_hundred - hundred < 1.2 * (hundred - none)
 
 
+@pytest.mark.sqlite
 async def test_a_locked_database_refuses_the_message_and_keeps_a_result_until_it_is_free(
     start, store, tmp_path
 ):
@@ -439,6 +440,7 @@ async def test_a_locked_database_refuses_the_message_and_keeps_a_result_until_it
     assert (await chat.send("pay", id="m")).effects[0].result == {"receipt": bank.requests[0]}
 
 
+@pytest.mark.sqlite
 async def test_a_full_disk_is_one_clear_error_and_nothing_is_lost(start):
     runtime = await start(agent_of(["one", "two"], memory=False))
     chat = runtime.chat("c", user="u")
@@ -462,7 +464,7 @@ async def test_a_projection_gets_each_event_once_across_failures_and_restarts(st
             assert not (record.event.text == "b" and broken and broken.pop())
 
     first, second = await start(Agent("a")), await start(Agent("a"))
-    await first.database.write(lambda db: db.execute(text("CREATE TABLE said (text)")))
+    await first.database.write(lambda db: db.execute(text("CREATE TABLE said (text TEXT)")))
     for message in "abc":
         await first.chat(user="u").send(message)
     await asyncio.gather(

@@ -440,7 +440,7 @@ async def test_an_app_reserves_and_releases_inside_the_journals_commit(start):
         routes=[lambda text: PAY],
     )
     runtime = await start(agent)
-    await runtime.database.write(lambda db: db.execute(text("CREATE TABLE held (key, amount)")))
+    await runtime.database.write(lambda db: db.execute(text("CREATE TABLE held (key TEXT, amount TEXT)")))
     assert "The bank said no." in (await runtime.chat(user="u").send("pay")).text
     answers = await asyncio.gather(*(runtime.chat(user=f"u{n}").send("pay") for n in range(5)))
     assert sorted(answer.effects[0].code for answer in answers) == ["", "limit", "limit", "limit", "limit"]
@@ -454,7 +454,7 @@ async def test_a_failing_write_after_success_is_tried_again_and_nothing_is_resen
     store_receipt = lambda db, key: db.execute(text("INSERT INTO receipts VALUES (:key)"), {"key": key})  # noqa: E731
     runtime, chat = await opened(start, bank.agent([PAY, "Done."], confirm=False, on_success=store_receipt))
     assert isinstance(await chat.send("pay"), Unsettled)
-    await runtime.database.write(lambda db: db.execute(text("CREATE TABLE receipts (key)")))
+    await runtime.database.write(lambda db: db.execute(text("CREATE TABLE receipts (key TEXT)")))
     assert await runtime.reconcile() == []
     assert (
         await runtime.database.read(lambda db: db.scalars(text("SELECT * FROM receipts")).all())

@@ -9,6 +9,7 @@ from kaopu.evidence import KnowledgeBase
 from kaopu.store import Database
 from kaopu.testing import Call, Crash, FakeClock, ScriptedModel, crash_at
 from tests.runtime.kit import PAY, Bank, Gate, prompt, recorded, until
+from tests.scale.servers import stored
 
 
 @pytest.fixture
@@ -112,11 +113,7 @@ async def test_a_memory_write_survives_a_crash(start):
     assert [item.value for item in await runtime.memory("u").profile()] == ["杭州"]
 
 
-def on_disk(tmp_path):
-    return b"".join(path.read_bytes() for path in tmp_path.glob("kaopu.db*"))
-
-
-async def test_erasure_leaves_none_of_a_users_text_in_the_files(start, tmp_path):
+async def test_erasure_leaves_none_of_a_users_text_in_the_files(start, store):
     runtime, other = (
         await start(Bank().agent([PAY, "Paid, wombat."] * 80, confirm=False)),
         await start(Agent("b")),
@@ -127,14 +124,14 @@ async def test_erasure_leaves_none_of_a_users_text_in_the_files(start, tmp_path)
     assert await other.memory("gone-user").recall("quokka")
 
     assert await runtime.erase(user="gone-user")
-    assert not [word for word in (b"quokka", b"gone-user") if word in on_disk(tmp_path)]
+    assert not [word for word in (b"quokka", b"gone-user") if word in stored(store)]
     assert await other.memory("gone-user").recall("quokka") == []
     assert await runtime.memory("kept-user").recall("numbat")
     assert len((await runtime.chat("numbat-0", user="kept-user").state()).effects) == 7
     assert await runtime.chat("quokka-0", user="anyone").journal() == []
 
 
-async def test_erasure_waits_for_an_unsettled_effect_and_then_follows_by_itself(start, tmp_path):
+async def test_erasure_waits_for_an_unsettled_effect_and_then_follows_by_itself(start, store):
     class Deps:
         async def erase(self, user, pseudonym):
             told.append(user)
@@ -144,20 +141,20 @@ async def test_erasure_waits_for_an_unsettled_effect_and_then_follows_by_itself(
     outcome = await runtime.chat("c", user="u").send("quokka")
     assert isinstance(outcome, Unsettled)
     assert not await runtime.erase(user="u")
-    assert (told, b"quokka" in on_disk(tmp_path)) == ([], True)
+    assert (told, b"quokka" in stored(store)) == ([], True)
     with suppress(NotFound):
         await runtime.settle(
             outcome.effects[0].key, happened=True, operator="ops", reason="On the statement."
         )
 
     async def gone():
-        return b"quokka" not in on_disk(tmp_path)
+        return b"quokka" not in stored(store)
 
     await until(gone)
     assert told == ["u"]
 
 
-async def test_a_run_in_another_process_does_not_bring_an_erased_chat_back(start, tmp_path):
+async def test_a_run_in_another_process_does_not_bring_an_erased_chat_back(start, store):
     gate = Gate()
     agent = Agent("a", ScriptedModel([lambda _: gate.hold("quokka reply")]))
     running = await gate.during((await start(agent)).chat("c", user="u").send("quokka"))
@@ -165,9 +162,10 @@ async def test_a_run_in_another_process_does_not_bring_an_erased_chat_back(start
     gate.opened.set()
     with pytest.raises(NotFound, match="erased"):
         await running
-    assert b"quokka" not in on_disk(tmp_path)
+    assert b"quokka" not in stored(store)
 
 
+@pytest.mark.sqlite
 async def test_erasure_says_so_when_a_reader_keeps_old_copies(start, store, tmp_path):
     runtime = await start(Agent("a"), store=Database(store, lock_timeout=0.05))
     await runtime.chat(user="u").send("quokka")
@@ -178,7 +176,7 @@ async def test_erasure_says_so_when_a_reader_keeps_old_copies(start, store, tmp_
         await runtime.erase(user="u")
     reader.close()
     assert await runtime.erase(user="u")
-    assert b"quokka" not in on_disk(tmp_path)
+    assert b"quokka" not in stored(store)
 
 
 async def test_a_question_about_the_conversation_needs_no_evidence(start, folder):

@@ -10,7 +10,7 @@ import pytest
 from kaopu.core.fold import effects as fold
 from kaopu.runtime import commits, effect_rules
 from kaopu.runtime.driver import Driver
-from kaopu.store import effects
+from kaopu.store import effects, journal
 from kaopu.store.journal import Journal
 from tests.simulation.world import simulate
 
@@ -43,11 +43,11 @@ MUTATIONS = {
         (effects.change, ", _c.version == seen", ""),
         (
             Journal.commit,
-            "        holds, due =",
-            "        commit.head = _find(connection, commit.address.chat).head\n        holds, due =",
+            "        moved =",
+            "        commit.head = _find(connection, commit.address.chat).head\n        moved =",
         ),
-        (Journal.commit, "_CHANGE if commit.lease else _KEEP", "_CHANGE"),
-        (Journal.commit, "now=commit.at", "now=1e18"),
+        (Journal.commit, "CHANGE if commit.lease else KEEP", "CHANGE"),
+        (journal._move, '"now": commit.at', '"now": 1e18'),
     ),
     "the approval's binding": (
         "no approval",

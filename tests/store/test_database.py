@@ -1,9 +1,7 @@
 import asyncio
 import importlib
 import pkgutil
-import sqlite3
 import stat
-import subprocess
 import sys
 import threading
 
@@ -32,6 +30,7 @@ def sql(statement):
     )
 
 
+@pytest.mark.sqlite
 async def test_commits_are_durable_and_the_file_is_private(database):
     assert [await database.write(sql(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")] == [
         ["wal"],
@@ -42,7 +41,8 @@ async def test_commits_are_durable_and_the_file_is_private(database):
 
 async def test_the_migrations_give_the_declared_tables(database):
     for module in pkgutil.walk_packages(kaopu.__path__, "kaopu."):
-        importlib.import_module(module.name)
+        if module.name != "kaopu.acceptance.load.generator":  # importing Locust patches threads and sockets
+            importlib.import_module(module.name)
     assert (
         await database.read(
             lambda connection: compare_metadata(MigrationContext.configure(connection), metadata)
@@ -52,6 +52,7 @@ async def test_the_migrations_give_the_declared_tables(database):
     assert all(name.startswith("kaopu_") for name in metadata.tables)
 
 
+@pytest.mark.sqlite
 async def test_writes_that_wait_together_share_a_commit_and_fail_alone(database):
     await database.write(sql("CREATE TABLE t (n)"))
     held, statements = threading.Event(), []
@@ -97,11 +98,10 @@ def test_a_bad_url_says_how_to_write_one(url):
     assert "hunter2" not in str(caught.value)
 
 
-def test_several_processes_can_create_the_database_at_once(store, tmp_path):
+async def test_several_processes_can_create_the_database_at_once(store):
     code = f"import asyncio, kaopu.store as s; asyncio.run(s.Database({store!r}).open())"
-    processes = [subprocess.Popen([sys.executable, "-c", code]) for _ in range(3)]
-    assert [process.wait() for process in processes] == [0] * 3
-    versions = [
-        row[0] for row in sqlite3.connect(tmp_path / "kaopu.db").execute("SELECT * FROM kaopu_version")
-    ]
+    processes = [await asyncio.create_subprocess_exec(sys.executable, "-c", code) for _ in range(3)]
+    assert [await process.wait() for process in processes] == [0] * 3
+    with Database(store).connect() as connection:
+        versions = sql("SELECT * FROM kaopu_version")(connection)
     assert versions == list(range(1, len(versions) + 1))

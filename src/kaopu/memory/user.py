@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 MAX_TEXT = 100_000
 CONSIDERED = 60  # best matches that `relevant` looks through
+T = TypeVar("T")
 _OWN_ID = re.compile(r"(?:item|episode)-\d+")
 
 
@@ -93,7 +94,7 @@ class UserMemory:
             events.append(connection, self.user, made)
             return events.head(connection, self.user)
 
-        position = await self._database.write(write)
+        position = await self._write(write)
         for slot in reversed((await self._memories.view(self.user)).profile.slots.values()):
             for step in slot.steps:
                 if step.event.position == position:
@@ -128,7 +129,7 @@ class UserMemory:
             events.append(connection, self.user, [event])
             return event
 
-        return episode(await self._database.write(write))
+        return episode(await self._write(write))
 
     async def observe(
         self,
@@ -146,7 +147,7 @@ class UserMemory:
         def write(connection: Connection) -> list[Reading]:
             return record(connection, self.user, readings) if not only_if or only_if(connection) else []
 
-        fresh = await self._database.write(write) if readings else []
+        fresh = await self._write(write) if readings else []
         if model is None or not fresh:
             return
         inferred = await infer(model, [r.user for r in fresh], [r.statements for r in fresh])
@@ -158,7 +159,7 @@ class UserMemory:
             events.append(connection, self.user, made)
 
         if inferred:
-            await self._database.write(write_inferred)
+            await self._write(write_inferred)
 
     async def recall(self, query: str, k: int = 10) -> list[Memory]:
         """The `k` profile items and episodes that best match, best first."""
@@ -230,7 +231,7 @@ class UserMemory:
         """Delete an item with its history, or an episode, and the turns that they came from. It cannot be undone."""
         embedder, now = self._memories.embedder, self._now()
         name = embedder.name if embedder else None
-        await self._database.write(lambda connection: forgetting.forget(connection, self.user, id, now, name))
+        await self._write(lambda connection: forgetting.forget(connection, self.user, id, now, name))
         self._memories.evict(self.user)
         await self._database.scrub()
 
@@ -249,6 +250,10 @@ class UserMemory:
         self._memories.evict(self.user)
         return await self.profile()
 
+    async def _write(self, work: Callable[[Connection], T]) -> T:
+        """One user's writes take turns, so their positions are in the order of their commits."""
+        return await self._database.write(work, scope=self.user)
+
     async def _slots(self, id: str) -> list[Slot]:
         slots = (await self._memories.view(self.user)).profile.slots
         found = [s for s in slots.values() if s.id == id or s.versions[0].item.key == key_name(id)]
@@ -263,7 +268,7 @@ class UserMemory:
                 f"{id!r} has several items. Name one: {', '.join(s.id for s in (slot, *others))}."
             )
         event = Event(type, self._now(), {"id": slot.id})
-        await self._database.write(lambda connection: events.append(connection, self.user, [event]))
+        await self._write(lambda connection: events.append(connection, self.user, [event]))
         return next((item for item in await self.profile() if item.id == slot.id), None)
 
 

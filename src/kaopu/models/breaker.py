@@ -22,6 +22,7 @@ class Breaker:
     def __post_init__(self) -> None:
         self._failures = 0
         self._open_until = 0.0
+        self.tripped_until = 0.0  # unlike `_open_until`, not moved by a probe that may yet succeed
         self._retries = self.reserve
 
     def admit(self, now: float) -> bool:
@@ -44,3 +45,11 @@ class Breaker:
     def failed(self, now: float) -> None:
         self._failures += 1
         self._open_until = now + self.cooldown
+        if self._failures >= self.threshold:
+            self.tripped_until = self._open_until
+
+    def trip(self, until: float) -> None:
+        """Open the circuit on another process's word."""
+        if until > self.tripped_until:
+            self._failures = max(self._failures, self.threshold)
+            self._open_until = self.tripped_until = until

@@ -55,6 +55,9 @@ class Fallback:
         self._policies = {**POLICIES, **(policies or {})}
         self._breakers: defaultdict[int, Breaker] = defaultdict(Breaker)
 
+    def breaker(self, target: object) -> Breaker:
+        return self._breakers[id(target)]
+
     async def run(
         self,
         targets: Sequence[T],
@@ -65,7 +68,7 @@ class Fallback:
     ) -> R:
         """Try each target in turn. `failed` hears of every fault, and of what comes next."""
         for position, target in enumerate(targets, 1):
-            breaker, retries = self._breakers[id(target)], 0
+            breaker, retries = self.breaker(target), 0
             admitted = breaker.admit(self._clock.now())
             while True:
                 try:

@@ -19,6 +19,7 @@ from kaopu.runtime.session import Session
 from kaopu.store import effects
 from kaopu.store.database import is_fatal
 from kaopu.store.journal import Write
+from kaopu.store.locks import take_turns
 from kaopu.tools import BaseTool, Stale
 from kaopu.tools.function import Function, fault_from
 
@@ -139,6 +140,7 @@ def _app_write(
     check = call.effect.check if call.effect else None
 
     def write(connection: Connection) -> None:
+        take_turns(connection)
         try:
             arguments = tool.parameters.validate(check.arguments if check else arguments_of(call))
             typed = {"result": restore(tool, given["result"])} if "result" in given else given

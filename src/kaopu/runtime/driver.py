@@ -23,12 +23,14 @@ from kaopu.runtime.decide import decide, is_wanted, next_due
 from kaopu.runtime.session import Session
 from kaopu.runtime.steps import Action, Do, Step, View
 from kaopu.runtime.waiters import Waiters
+from kaopu.store.jobs import ASIDE
 from kaopu.store.journal import Commit
 
 log = logging.getLogger("kaopu")
 
 LEASE = 6.0
 POLL = 0.02  # between looks for the outcome, while another process has the chat
+WATCHED = 1.0  # the same, while workers have it and `Drivers.watch` looks for all chats at once
 RETRY = 1.0  # before results are offered again to a store that failed
 
 
@@ -147,12 +149,14 @@ class Driver:
                 self.drain()  # a turn may have been found, or woken, since
             results, self._results = self._results, []
             inputs = self._waiters.unrecorded(session.state)
-            if self._draining or session.held_elsewhere():
+            if self._draining or session.held_elsewhere() or session.left_to_workers():
                 self._stale = True
                 if await self._record(results, inputs):
                     return 0
                 self._waiters.answer(session.state)
-                return POLL if self._waiters else None
+                if session.lease[0] == ASIDE:
+                    self._waiters.fail_recorded(session.state, _set_aside())
+                return (WATCHED if session.left_to_workers() else POLL) if self._waiters else None
             if not await self._advance(results, inputs):
                 self._fall_back()
                 await self._record(results, inputs)
@@ -268,6 +272,10 @@ class Driver:
         await self._wake.wait()
         if timer:
             timer.cancel()
+
+
+def _set_aside() -> KaopuError:
+    return KaopuError("This chat is set aside until an operator resumes it. What was sent to it is recorded.")
 
 
 def _stopped() -> KaopuError:

@@ -12,8 +12,9 @@ from kaopu.core.events import Input
 from kaopu.core.outcomes import Outcome
 from kaopu.core.state import ChatState
 from kaopu.runtime.agent import Agent
-from kaopu.runtime.driver import LEASE, Driver
+from kaopu.runtime.driver import LEASE, POLL, Driver
 from kaopu.runtime.session import Services, Session
+from kaopu.store import jobs
 from kaopu.store.journal import Address
 
 log = logging.getLogger("kaopu")
@@ -27,6 +28,7 @@ class Drivers:
     def __init__(self, services: Services, agents: Mapping[str, Agent]) -> None:
         self.services, self.agents = services, agents
         self.open = False
+        self.sweeping = True  # a worker is given its chats instead
         self._busy: dict[Address, Driver] = {}
         self._idle: OrderedDict[Address, Session] = OrderedDict()
         self._resting: dict[Address, float] = {}
@@ -45,6 +47,9 @@ class Drivers:
             self._busy[address] = Driver(session, self._ended)
         return self._busy[address]
 
+    def is_busy(self, address: Address) -> bool:
+        return address in self._busy
+
     def offer(self, address: Address, event: Input) -> asyncio.Future[Outcome | None]:
         return self.driver(address).offer(event)
 
@@ -59,8 +64,29 @@ class Drivers:
         """Recovery and reconciliation: take up chats whose driver died or whose timer has come."""
         now = self.services.clock.now()
         self._resting = {address: until for address, until in self._resting.items() if until > now}
-        due = await self.services.journal.due(self.agents, now, RESUMED + len(self._resting))
+        agents = self.agents.keys() - self.services.attended
+        if not (agents and self.sweeping):
+            return []
+        due = await self.services.journal.due(agents, now, RESUMED + len(self._resting))
         return [self.driver(address) for address in due if self.open and address not in self._resting]
+
+    async def find_workers(self) -> None:
+        self.services.attended = await self.services.journal.database.read(jobs.attended)
+
+    async def watch(self) -> None:
+        """While there are workers, wake those who wait for a chat whenever it has moved and come to rest."""
+        before: dict[int, tuple[int, str | None]] = {}
+        while self.services.attended:
+            busy = [driver for driver in self._busy.values() if driver.session.left_to_workers()]
+            waiting = {driver.session.stream: driver for driver in busy if driver.session.stream}
+            rows = await self.services.journal.holders(waiting) if waiting else {}
+            for stream, (head, holder) in rows.items():
+                if head > waiting[stream].session.state.head and (
+                    not holder or before.get(stream) == rows[stream]
+                ):
+                    waiting[stream].nudge(stale=True)
+            before = rows
+            await asyncio.sleep(POLL)
 
     async def keep(self) -> None:
         """Renew our leases, and tell each driver of inputs that other processes have appended."""

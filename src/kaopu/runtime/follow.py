@@ -50,15 +50,17 @@ class Follower:
             events.c.position > func.coalesce(self._position.scalar_subquery(), 0)
         )
         behind = bool(await self._database.read(lambda connection: connection.scalar(newer.limit(1))))
-        while behind:
-            behind = await self._database.write(self._batch) == BATCH
+        if behind:
+            batch = partial(self._batch, last=await self._database.settled(events.c.position))
+            while await self._database.write(batch, scope="projections") == BATCH:
+                pass
 
-    def _batch(self, connection: Connection) -> int:
+    def _batch(self, connection: Connection, last: int) -> int:
         position = connection.scalar(self._position)
         if position is None:
             connection.execute(insert(followers).values(name=self.name, position=0))
         query = select(events, streams.c.name, streams.c.owner, streams.c.agent)
-        query = query.join(streams, streams.c.id == events.c.stream)
+        query = query.join(streams, streams.c.id == events.c.stream).where(events.c.position <= last)
         rows = connection.execute(
             query.where(events.c.position > (position or 0)).order_by(events.c.position).limit(BATCH)
         ).all()

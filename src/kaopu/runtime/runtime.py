@@ -16,24 +16,27 @@ from sqlalchemy import Connection
 
 from kaopu.core import events as ev
 from kaopu.core.clock import Clock, SystemClock
-from kaopu.core.errors import ConfigError, InputError, Kind, NotFound
+from kaopu.core.errors import ConfigError, InputError, Kind, NotFound, require
 from kaopu.core.messages import ChatModel
 from kaopu.core.outcomes import Outcome
 from kaopu.core.secrets import guard_environment, redact
 from kaopu.core.values import check_name, clean, plain
 from kaopu.models.fallback import Fallback, Policy
 from kaopu.runtime.agent import Agent
+from kaopu.runtime.breakers import share_breakers
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.drivers import Drivers
 from kaopu.runtime.follow import Follower, Record
 from kaopu.runtime.library import Library
 from kaopu.runtime.session import Services, Subscriber
-from kaopu.store import DEFAULT_STORE, Database, effects, erasure
+from kaopu.store import DEFAULT_STORE, Database, effects, erasure, jobs
 from kaopu.store.effects import Case
+from kaopu.store.hot import Hot
 from kaopu.store.journal import Address, Journal
 
 if TYPE_CHECKING:
     from kaopu.memory import UserMemory
+    from kaopu.runtime.worker import Worker
     from kaopu.search import Embedder, Reranker
 
 log = logging.getLogger("kaopu")
@@ -49,6 +52,8 @@ class Runtime:
     `embedder` and `reranker` serve skills, memory and knowledge.
     `policies` replaces rows of the fallback table. `grace` is how many seconds an
     effect that has left is waited for when the runtime stops.
+    With `slots`, on PostgreSQL, it is a worker: other runtimes leave their runs to it, so many at a time.
+    `redis`, by default `KAOPU_REDIS`, is a URL through which processes share breakers, rate limits and streams.
     """
 
     def __init__(
@@ -63,6 +68,8 @@ class Runtime:
         clock: Clock | None = None,
         policies: Mapping[Kind, Policy] | None = None,
         grace: float = 5,
+        slots: int | None = None,
+        redis: str | None = None,
     ) -> None:
         listed = [agents] if isinstance(agents, Agent) else list(agents)
         self.agents = {agent.name: agent for agent in listed}
@@ -79,6 +86,9 @@ class Runtime:
         services = Services(secrets.token_hex(8), self.journal, clock, fallback, deps, self._library)
         self.agent_deps = services.agent_deps = dict(agent_deps or {})
         self._drivers = Drivers(services, self.agents)
+        self._worker = None if slots is None else self._make_worker(slots)
+        redis = redis or os.environ.get("KAOPU_REDIS")
+        self.hot = Hot(redis) if redis else None
         self._grace = grace
         self._erasing = asyncio.Lock()
         self._tickers: list[asyncio.Task[None]] = []
@@ -88,10 +98,22 @@ class Runtime:
         self._trace()
         self._drivers.open = True
         self._tick("Renewing leases", self._drivers.keep)
-        self._tick("Resuming work", self._drivers.sweep)
         self._tick("Erasing", self._finish_erasures)
+        if self.hot:
+            fallback = self._drivers.services.fallback
+            self._tick(
+                "Sharing breakers", partial(share_breakers, self.hot, fallback, self._family(), self.clock)
+            )
         try:
+            if self.database.concurrent and not self._worker:
+                await self._drivers.find_workers()
+                self._tick("Looking for workers", self._drivers.find_workers)
+                self._tick("Waiting for workers", self._drivers.watch)
+            self._tick("Resuming work", self._drivers.sweep)
             await self._library.prepare(self._family())
+            if self._worker:
+                await self._worker.start()
+                self._tick("Offering to work", self._worker.attend)
         except BaseException:
             await self.__aexit__()
             raise
@@ -99,6 +121,8 @@ class Runtime:
 
     async def __aexit__(self, *_: object) -> None:
         try:
+            if self._worker:
+                await self._worker.stop()
             await self._drivers.close(self._grace)
         finally:
             await self._stop_ticking()
@@ -106,6 +130,8 @@ class Runtime:
                 for model in (*agent.models, agent.background_model):
                     if close := getattr(model, "aclose", None):
                         await close()
+            if self.hot:
+                await self.hot.close()
             await self.database.close()
 
     async def abort(self, error: BaseException | None = None) -> None:
@@ -113,6 +139,8 @@ class Runtime:
         self._drivers.open = False
         await asyncio.gather(self._stop_ticking(), self._drivers.abort(error))
         self._drivers.disown()
+        if self._worker:
+            await self._worker.stop()
 
     def chat(self, id: str | None = None, *, user: str, agent: str | None = None) -> Chat:
         """A chat of this user's, new or not. Using another user's raises `NotOwner`."""
@@ -238,6 +266,27 @@ class Runtime:
                 request = ev.LookupRequested(f"lookup:{secrets.token_hex(8)}", case.key)
                 await self._drivers.offer(Address(case.chat, stream.owner, stream.agent), request)
         return await self.cases()
+
+    async def set_aside(self) -> list[jobs.SetAside]:
+        """Chats whose run kept killing its worker."""
+        return await self.database.read(jobs.set_aside)
+
+    async def resume(self, chat: str) -> None:
+        """Let a chat that was set aside go on from where it was."""
+        resume = partial(jobs.resume, chat=check_name(chat, "chat id"), now=self.clock.now())
+        if not await self.database.write(resume):
+            raise NotFound(f"The chat {chat!r} is not set aside.")
+
+    def _make_worker(self, slots: int) -> Worker:
+        if not self.database.concurrent:
+            raise ConfigError("Workers need PostgreSQL: set KAOPU_STORE to postgresql://user@host/name.")
+        if slots < 1:
+            raise ConfigError(f"A worker needs at least one slot, not {slots}.")
+        require("procrastinate", "postgres")
+        from kaopu.runtime.worker import Worker
+
+        self._drivers.sweeping = False
+        return Worker(self._drivers, slots)
 
     async def _erase(self, user: str, pseudonym: str) -> bool:
         deleted = await self.database.write(partial(erasure.erase, user=user, pseudonym=pseudonym))

@@ -37,6 +37,7 @@ class Services:
     library: Library
     subscribers: list[Subscriber] = field(default_factory=list, kw_only=True)
     agent_deps: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    attended: set[str] = field(default_factory=set, kw_only=True)  # agents whose runs are left to workers
     _gates: WeakValueDictionary[object, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
 
     def gate(self, name: object, width: int = 1) -> asyncio.Semaphore:
@@ -83,6 +84,11 @@ class Session:
     def held_elsewhere(self) -> bool:
         holder, until = self.lease
         return holder not in (None, self.services.name) and (until or 0) > self.services.clock.now()
+
+    def left_to_workers(self) -> bool:
+        """A turn that is being streamed runs where its listener is."""
+        attended = self.address.agent in self.services.attended
+        return attended and not self.listeners and self.lease[0] != self.services.name
 
     def context(self, turn: Turn, call: Call | None = None) -> Context[Any]:
         answers = tuple(answer for _, answer in call.answers) if call else ()

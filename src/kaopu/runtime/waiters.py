@@ -64,6 +64,13 @@ class Waiters:
                 future.set_result(state.outcomes.get(state.inputs[event.id]))
         self._waiting = [w for w in self._waiting if not (w[1].done() and w[0].id in state.inputs)]
 
+    def fail_recorded(self, state: ChatState, error: BaseException) -> None:
+        """Raise the error in those who wait only for an outcome."""
+        for event, future in self._waiting:
+            if event.id in state.inputs and not future.done():
+                future.set_exception(error)
+        self.answer(state)
+
     def fail(self, error: BaseException) -> bool:
         """Raise the error in every caller. False if there was none to tell."""
         everyone: list[asyncio.Future[Any]] = [*(future for _, future in self._waiting), *self._looks]

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sqlalchemy import Column, Connection, LargeBinary, Table, Text, delete, insert, select
+from sqlalchemy import Column, Connection, Table, Text, delete, insert, select
 
 from kaopu.store import Database, metadata
+from kaopu.store.vectors import Vector
 
 VECTORS = Table(
     "kaopu_vectors",
     metadata,
     Column("owner", Text, primary_key=True),
     Column("key", Text, primary_key=True),
-    Column("vector", LargeBinary, nullable=False),
+    Column("vector", Vector, nullable=False),
 )
 
 
@@ -54,7 +55,7 @@ class StoreCache:
             connection.execute(insert(VECTORS), rows)
 
         if vectors:
-            await self._database.write(write)
+            await self._database.write(write, scope=owner)
 
     async def erase(self, owner: str, keys: Sequence[str] | None = None) -> None:
-        await self._database.write(lambda connection: erase_vectors(connection, owner, keys))
+        await self._database.write(lambda connection: erase_vectors(connection, owner, keys), scope=owner)

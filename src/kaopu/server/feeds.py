@@ -16,12 +16,14 @@ from starlette.responses import StreamingResponse
 
 from kaopu.core.clock import Clock
 from kaopu.core.outcomes import Outcome
-from kaopu.core.stream import Progress
+from kaopu.core.stream import Progress, Retracted
 from kaopu.core.values import dumps
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.tickets import Listener, Ticket
 from kaopu.server.problems import problem_of
+from kaopu.server.relay import Relay
 from kaopu.server.shapes import Reply
+from kaopu.store.hot import Hot
 
 Submit = Callable[[Listener], Awaitable[Ticket]]
 
@@ -43,11 +45,16 @@ class Feed:
     def __init__(self, chat: Chat) -> None:
         self.chat = chat
         self.name = secrets.token_hex(4)
-        self._items: list[Progress] = []
+        self.items: list[Progress] = []
+        self.heard = self.relayed = False  # whether the items are from a run here, or another server's
         self._readers: set[asyncio.Event] = set()
 
     def hear(self, progress: Progress) -> None:
-        self._items.append(progress)
+        if self.relayed:  # that server has died, and its run goes on here
+            self.name, self.relayed = secrets.token_hex(4), False
+            self.items.append(Retracted())
+        self.heard = True
+        self.items.append(progress)
         self.wake()
 
     def wake(self, _: object = None) -> None:
@@ -58,15 +65,15 @@ class Feed:
         """All that is new, each time there is some, until the outcome is ready; and nothing, as a heartbeat."""
         self._readers.add(news := asyncio.Event())
         try:
-            while position < len(self._items) or not self.ticket.outcome.done():
-                if position >= len(self._items):
+            while position < len(self.items) or not self.ticket.outcome.done():
+                if position >= len(self.items):
                     news.clear()
                     timer = asyncio.get_running_loop().call_later(HEARTBEAT, news.set)
                     try:
                         await news.wait()
                     finally:
                         timer.cancel()
-                batch = self._items[position:]
+                batch = self.items[position:]
                 position += len(batch)
                 if batch or not self.ticket.outcome.done():
                     yield batch
@@ -76,7 +83,8 @@ class Feed:
     async def events(self, last_id: str | None) -> AsyncIterator[str]:
         name, _, count = (last_id or "").partition("-")
         resumed = name == self.name and count.isascii() and count.isdecimal() and len(count) < 10
-        position = min(int(count), len(self._items)) if resumed else 0
+        resumed = resumed and not (self.relayed and int(count) > len(self.items))  # the copy is behind
+        position = min(int(count), len(self.items)) if resumed else 0
         if not resumed:
             yield _event("accepted", {"chat_id": self.chat.id, "input": self.ticket.id}, f"{self.name}-0")
         async for batch in self.read(position):
@@ -96,8 +104,8 @@ END = "end"  # the outcome's event id
 
 
 class Feeds:
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, clock: Clock, hot: Hot | None = None) -> None:
+        self._clock, self._relay = clock, Relay(hot) if hot else None
         self._feeds: dict[object, Feed] = {}
         self._ended: OrderedDict[object, float] = OrderedDict()
 
@@ -121,6 +129,8 @@ class Feeds:
                 self.prune()
 
         ticket.outcome.add_done_callback(ended)
+        if self._relay:
+            await self._relay.join(feed)
         return feed
 
     def prune(self) -> None:

@@ -61,7 +61,7 @@ class Idempotency:
             return seed
 
         try:
-            claimed = await self._database.write(work)
+            claimed = await self._database.write(work, scope=key)
         except IntegrityError:
             raise _in_progress() from None
         if isinstance(claimed, str):
@@ -84,7 +84,9 @@ class Idempotency:
             stored = True
             self._held.discard(key)
             try:
-                await self._database.write(lambda db: db.execute(_CHANGE, {"id": key, **values}).close())
+                await self._database.write(
+                    lambda db: db.execute(_CHANGE, {"id": key, **values}).close(), scope=key
+                )
             except StoreError:
                 return  # the work is done, so the caller is told; the lease runs out by itself
 
@@ -117,12 +119,12 @@ class Idempotency:
         now = self._clock.now()
         if self._held and now - self._renewed > LEASE / 3:
             statement = update(requests).where(_c.key.in_(list(self._held))).values(held_until=now + LEASE)
-            await self._database.write(lambda db: db.execute(statement).close())
+            await self._database.write(lambda db: db.execute(statement).close(), scope="held keys")
             self._renewed = now
 
     async def clear(self) -> None:
         statement = delete(requests).where(_c.expires_at <= self._clock.now())
-        await self._database.write(lambda db: db.execute(statement).close())
+        await self._database.write(lambda db: db.execute(statement).close(), scope="old keys")
 
 
 def _repeat(db: Connection, row: Any, fingerprint: str, now: float) -> str | Response:

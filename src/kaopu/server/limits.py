@@ -8,11 +8,18 @@ from dataclasses import dataclass
 from kaopu.core.clock import Clock
 from kaopu.core.errors import ConfigError
 from kaopu.server.problems import Problem
+from kaopu.store.hot import Hot
+
+_BUCKETS = "kaopu:rates"
+_SPEND = (
+    "local at = math.max(tonumber(ARGV[2]), tonumber(redis.call('ZSCORE', KEYS[1], ARGV[1]) or 0)) "
+    "redis.call('ZADD', KEYS[1], string.format('%.6f', at + ARGV[3]), ARGV[1])"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Each holds for one process.
+    """Each holds for one process. With Redis, `burst` and `rate` hold for all together.
 
     Args:
         burst: Requests that one user may make at once,
@@ -42,6 +49,7 @@ class Rate:
     def __init__(self, limits: Limits, clock: Clock) -> None:
         self._limits, self._clock = limits, clock
         self._full_at: dict[object, float] = {}
+        self._unshared: Counter[object] | None = None
 
     def spend(self, who: object) -> None:
         now, step = self._clock.now(), 1 / self._limits.rate
@@ -52,6 +60,21 @@ class Rate:
                 429, "rate_limited", "Too many requests for this user. Slow down.", retry_after=wait
             )
         self._full_at[who] = full_at + step
+        if self._unshared is not None:
+            self._unshared[who] += 1
+
+    async def share(self, hot: Hot) -> None:
+        """Add what was spent here to all servers' buckets, and take over those that are a tenth empty.
+
+        No request waits for Redis, so a user can overdraw by what they spend between two calls of this.
+        """
+        spent, self._unshared = self._unshared or Counter(), Counter()
+        now, step = self._clock.now(), 1 / self._limits.rate
+        adding = [("EVAL", _SPEND, 1, _BUCKETS, str(who), now, n * step) for who, n in spent.items()]
+        for who, at in (
+            await hot.deadlines(_BUCKETS, now, now + self._limits.burst * step / 10, *adding)
+        ).items():
+            self._full_at[who] = max(self._full_at.get(who, 0), at + self._unshared[who] * step)
 
     def prune(self) -> None:
         now = self._clock.now()

@@ -69,8 +69,9 @@ class Service:
         self.requests, self.runs = Seats(limits), Seats(limits)
         self.idempotency = Idempotency(runtime.database, runtime.clock, limits.keep_seconds)
         self.tasks = Tasks(runtime, limits.keep_seconds, self._present)
-        self.feeds = Feeds(runtime.clock)
+        self.feeds = Feeds(runtime.clock, runtime.hot)
         self.metrics = Metrics(lambda: self.requests.taken, lambda: self.runs.taken)
+        self.metrics.open_limit.set(limits.max_open)
         runtime.subscribe(self.metrics.committed)
         self.draining = False
         self._lists: Follower | None = None
@@ -114,6 +115,8 @@ class Service:
         self._lists = self.runtime.follow_batches("kaopu.server", runs.project, only=runs.EVENTS)
         self.runtime.repeat("Holding idempotency keys", self.idempotency.renew)
         self.runtime.repeat("Clearing old tasks", self._sweep)
+        if hot := self.runtime.hot:
+            self.runtime.repeat("Sharing rate limits", lambda: self.rate.share(hot))
         for app in self.apps.values():
             if app.start:
                 app.start(self.runtime)

@@ -53,7 +53,7 @@ class Tasks:
                 db.execute(insert(tasks), {**row, "status": "pending", "at": self._runtime.clock.now()})
 
         with suppress(IntegrityError):
-            await self._database.write(work)
+            await self._database.write(work, scope=task)
         self._watch(task, chat, ticket)
         return task
 
@@ -70,7 +70,7 @@ class Tasks:
         """Clear old results, and wait for the tasks that a stopped server left."""
         now = self._runtime.clock.now()
         old = delete(tasks).where(_c.status.in_(["succeeded", "failed"]), _c.at <= now - self._keep)
-        await self._database.write(lambda db: db.execute(old).close())
+        await self._database.write(lambda db: db.execute(old).close(), scope="old tasks")
         left = select(tasks).where(
             _c.status == "pending",
             _c.at <= max(self._started, now - ORPHANED),
@@ -117,4 +117,4 @@ class Tasks:
             log.error("The result of the task %s cannot be presented.", task, exc_info=error)
         values = {"task": task, "status": status, "result": result, "at": self._runtime.clock.now()}
         with suppress(KaopuError):
-            await self._database.write(lambda db: db.execute(_FINISH, values).close())
+            await self._database.write(lambda db: db.execute(_FINISH, values).close(), scope=task)

@@ -9,14 +9,16 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
+from sqlalchemy import URL, Column, Connection, Engine, NullPool, create_engine, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from kaopu.core.errors import ConfigError, StoreError
+from kaopu.core.errors import ConfigError, StoreError, require
 from kaopu.core.secrets import redact
 from kaopu.store.migrations import migrate
 
@@ -31,9 +33,11 @@ _ADVICE = {
     "SQLITE_CORRUPT": "it is damaged. Restore it from a backup",
     "SQLITE_IOERR": "the disk refused a read or a write, and may be full. Check the disk",
 }
+# PostgreSQL's codes for a fault of the connection, of the server, or of timing.
+_FATAL_STATES = ("08", "25006", "25P03", "28", "3D", "40", "53", "55P03", "57", "58", "XX")
 
 
-class _Shared(Connection):
+class Shared(Connection):
     """Other chats' writes are in the same transaction, so a job must not end it."""
 
     def commit(self) -> NoReturn:
@@ -48,6 +52,8 @@ class Job:
     future: asyncio.Future[Any]
     value: Any = None
     error: BaseException | None = None
+    lock: int | None = None
+    step: dict[str, Any] | None = None
 
 
 class Database:
@@ -55,24 +61,36 @@ class Database:
 
     Writes that wait together share one transaction and one sync to disk. Each has its own savepoint,
     so one that raises is undone alone. `write` returns only once the commit is durable.
+    `url` names a SQLite file or a PostgreSQL database.
     """
+
+    concurrent = False  # whether other processes' writes run beside ours
+
+    def __new__(cls, url: str = "", *_: Any, **__: Any) -> Database:
+        if cls is Database and _parse(url).drivername != "sqlite":
+            require("psycopg", "postgres")
+            return cast("Database", object.__new__(import_module("kaopu.store.postgres").Postgres))
+        return object.__new__(cls)
 
     def __init__(self, url: str, *, lock_timeout: float = 10) -> None:
         self.url = _parse(url)
         self.path = None if self.url.database in (None, "", ":memory:") else Path(self.url.database or "")
         self._lock_timeout = lock_timeout
-        self._engine = create_engine(
+        self._engine = self._create_engine()
+        self._writes: SimpleQueue[Job | None] = SimpleQueue()
+        # A database in memory has a single connection.
+        self._reads: SimpleQueue[Job | None] = SimpleQueue() if self.path or self.concurrent else self._writes
+        self._threads: list[threading.Thread] = []
+
+    def _create_engine(self) -> Engine:
+        return create_engine(
             self.url,
             poolclass=NullPool,
             isolation_level="AUTOCOMMIT",
             paramstyle="named",
             hide_parameters=True,
-            connect_args={"timeout": lock_timeout, "check_same_thread": False},
+            connect_args={"timeout": self._lock_timeout, "check_same_thread": False},
         )
-        self._writes: SimpleQueue[Job | None] = SimpleQueue()
-        # A database in memory has a single connection.
-        self._reads: SimpleQueue[Job | None] = SimpleQueue() if self.path else self._writes
-        self._threads: list[threading.Thread] = []
 
     async def open(self) -> None:
         """Connect, creating the database or migrating it as needed."""
@@ -87,10 +105,13 @@ class Database:
                 )
                 thread.start()
                 self._threads.append(thread)
-            await self.write(migrate)
+            await self._migrate()
         except BaseException:
             await self.close()
             raise
+
+    async def _migrate(self) -> None:
+        await self.write(migrate)
 
     async def close(self) -> None:
         """Finish what is queued, and disconnect."""
@@ -99,11 +120,22 @@ class Database:
             queue.put(None)
             await asyncio.to_thread(thread.join)
 
-    def write(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
+    def write(
+        self, work: Callable[[Connection], T], *, scope: str | None = None, step: dict[str, Any] | None = None
+    ) -> asyncio.Future[T]:
+        """With no `scope`, no other write runs meanwhile in any process.
+
+        With one, usually the id of the user whose rows these are, writes of other scopes may.
+        `step` is the journal's: the same work as data, for a database that takes many commits at once.
+        """
         return self._submit(self._writes, work)
 
     def read(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
         return self._submit(self._reads, work)
+
+    async def settled(self, position: Column[int]) -> int:
+        """The newest value of a serial column, once no row with a lower one can still appear."""
+        return await self.read(lambda connection: connection.scalar(select(func.max(position)))) or 0
 
     async def scrub(self) -> None:
         """Clear deleted rows from the write-ahead log. Raises `StoreError` if a reader prevents it."""
@@ -126,7 +158,7 @@ class Database:
             if self.path and not self.path.exists():
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(mode=0o600)  # chats are private; SQLite gives its logs the same mode
-            connection = _Shared(self._engine)
+            connection = Shared(self._engine)
             self._use_wal(connection)
             connection.exec_driver_sql("PRAGMA synchronous=FULL")
             connection.exec_driver_sql("PRAGMA secure_delete=ON")
@@ -147,22 +179,27 @@ class Database:
                 time.sleep(0.02)
 
     def _submit(self, queue: SimpleQueue[Job | None], work: Callable[[Connection], T]) -> asyncio.Future[T]:
+        queue.put(job := self._job(work))
+        return job.future
+
+    def _job(self, work: Callable[[Connection], Any]) -> Job:
         if not self._threads:
             raise StoreError("The database is not open. Use the runtime inside `async with Runtime(...)`.")
-        future = asyncio.get_running_loop().create_future()
-        queue.put(Job(work, future))
-        return future
+        return Job(work, asyncio.get_running_loop().create_future())
 
     def _serve(self, queue: SimpleQueue[Job | None], connection: Connection, begin: str) -> None:
+        self._take(queue, partial(self.transact, connection, begin))
+        connection.close()
+
+    def _take(self, queue: SimpleQueue[Job | None], run: Callable[[list[Job]], None]) -> None:
         closing = False
         while not closing:
             taken = [queue.get(), *(queue.get() for _ in range(queue.qsize()))]
             closing = None in taken
             if jobs := [job for job in taken if job]:
-                self.transact(connection, begin, jobs)
+                run(jobs)
                 with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
                     jobs[0].future.get_loop().call_soon_threadsafe(deliver, jobs)
-        connection.close()
 
     def transact(self, connection: Connection, begin: str, jobs: list[Job]) -> None:
         """Run the jobs in one transaction, leaving a value or an error in each."""
@@ -208,16 +245,23 @@ def deliver(jobs: list[Job]) -> None:
 
 def is_fatal(error: Exception) -> bool:
     """Whether the fault lies with the database, and not with the statement."""
+    cause = getattr(error, "orig", error)
+    if type(cause).__module__.startswith("psycopg"):
+        state = getattr(cause, "sqlstate", None)
+        return state.startswith(_FATAL_STATES) if state else type(cause).__name__ == "OperationalError"
     return _code(error) in _ADVICE
 
 
 def _parse(url: str) -> URL:
     try:
         parsed = make_url(url)
-    except ArgumentError:
+    except (ArgumentError, ValueError):
         raise ConfigError(f"{redact(url)!r} is not a database URL. Write it as sqlite:///kaopu.db.") from None
-    if parsed.drivername != "sqlite":
-        raise ConfigError(f"The store must be SQLite (sqlite:///kaopu.db), not {parsed.drivername}.")
+    if parsed.drivername != "sqlite" and parsed.get_backend_name() not in ("postgresql", "postgres"):
+        raise ConfigError(
+            "The store must be SQLite (sqlite:///kaopu.db) or PostgreSQL (postgresql://user@host/name), "
+            f"not {parsed.drivername}."
+        )
     return parsed
 
 

@@ -12,7 +12,19 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Connection, Dialect, Table, bindparam, insert, or_, select, update
+from sqlalchemy import (
+    ClauseElement,
+    Connection,
+    Dialect,
+    Table,
+    bindparam,
+    case,
+    insert,
+    or_,
+    select,
+    text,
+    update,
+)
 
 from kaopu.core.errors import ConfigError, NotOwner
 from kaopu.core.events import FORMAT, Entry, Event, Input
@@ -58,15 +70,19 @@ def _insert(table: Table, *names: str) -> ClauseElement:
 
 _s, _e = streams.c, events.c
 _ours = (_s.id == bindparam("stream"), _s.head == bindparam("seen"))
-_KEEP = update(streams).where(*_ours, _s.holder == bindparam("driver")).values(head=bindparam("new"))
-_CHANGE = (
+KEEP = update(streams).where(*_ours, _s.holder == bindparam("driver")).values(head=bindparam("new"))
+CHANGE = (
     update(streams)
     .where(*_ours, or_(_s.holder.is_(None), _s.holder == bindparam("driver"), _s.due_at <= bindparam("now")))
     .values(head=bindparam("new"), holder=bindparam("holds"), due_at=bindparam("due"))
 )
 _FIND = select(*(_s[name] for name in Stream._fields)).where(_s.name == bindparam("chat"))
 _EXISTS = select(_s.id).where(_s.id == bindparam("stream"))
-_CREATE = _insert(streams, "name", "owner", "agent", "head")
+# Two users may ask for one name at the same moment. The second then finds the first's chat.
+_CREATE = text(
+    "INSERT INTO kaopu_streams (name, owner, agent, head) VALUES (:name, :owner, :agent, :head) "
+    "ON CONFLICT DO NOTHING"
+)
 _APPEND = _insert(events, "stream", "seq", "at", "type", "format", "input", "data")
 _READ = (
     select(_e.seq, _e.at, _e.type, _e.format, _e.data)
@@ -75,6 +91,7 @@ _READ = (
 )
 # Asked at every tick, and building a statement costs more than running it.
 _HEADS = select(_s.id, _s.head).where(_s.id.in_(bindparam("ids", expanding=True)))
+_HOLDERS = select(_s.id, _s.head, _s.holder).where(_s.id.in_(bindparam("ids", expanding=True)))
 _DUE = (
     select(_s.name, _s.owner, _s.agent)
     .where(_s.due_at <= bindparam("now"), _s.agent.in_(bindparam("agents", expanding=True)))
@@ -126,18 +143,7 @@ class Journal:
 
         def work(connection: Connection) -> int | None:
             stream = commit.stream or _create(connection, commit.address).id
-            holds, due = commit.lease or (None, None)
-            moved = _run(
-                connection,
-                _CHANGE if commit.lease else _KEEP,
-                stream=stream,
-                seen=commit.head,
-                new=commit.head + len(rows),
-                driver=commit.driver,
-                now=commit.at,
-                holds=holds,
-                due=due,
-            )
+            moved = _run(connection, CHANGE if commit.lease else KEEP, stream=stream, **_move(commit))
             if not moved.rowcount:
                 return None
             _append(connection, stream, commit.head, rows, long)
@@ -145,7 +151,11 @@ class Journal:
                 write(connection)
             return stream
 
-        return await self.database.write(work)
+        step = None
+        if self.database.concurrent and not (commit.writes or long):
+            whose = {"stream": commit.stream, **commit.address._asdict()}
+            step = {**whose, **_move(commit), "changes": bool(commit.lease), "rows": rows}
+        return await self.database.write(work, scope=commit.address.owner, step=step)
 
     async def record(self, address: Address, stream: int | None, facts: Sequence[Event], at: float) -> None:
         """Append facts wherever the head is. An input whose id is already there is passed over."""
@@ -160,22 +170,27 @@ class Journal:
             if new := [row for row in rows if row["input"] not in seen]:
                 _append(connection, found.id, found.head, new, long)
                 # With no holder to notice them, the chat is due at once.
-                due = found.due_at if found.holder else at
+                due = case((_s.holder.is_(None), at), else_=_s.due_at)
                 connection.execute(
                     update(streams).where(_s.id == found.id).values(head=found.head + len(new), due_at=due)
                 )
 
-        await self.database.write(work)
+        await self.database.write(work, scope=address.owner)
 
     async def renew(self, driver: str, ids: Collection[int], until: float, *, release: bool = False) -> None:
         """Extend the driver's leases, or give them up with their chats due at `until`."""
         statement = update(streams).where(_s.id.in_(ids), _s.holder == driver)
         values = statement.values(due_at=until, holder=None if release else driver)
-        await self.database.write(lambda connection: connection.execute(values).close())
+        await self.database.write(lambda connection: connection.execute(values).close(), scope=driver)
 
     async def heads(self, ids: Collection[int]) -> dict[int, int]:
         values = {"ids": list(ids)}
         return await self.database.read(lambda connection: dict(connection.execute(_HEADS, values).all()))
+
+    async def holders(self, ids: Collection[int]) -> dict[int, tuple[int, str | None]]:
+        """Each stream's head, with its holder."""
+        rows = await self.database.read(lambda db: db.execute(_HOLDERS, {"ids": list(ids)}).all())
+        return {stream: (head, holder) for stream, head, holder in rows}
 
     async def due(self, agents: Collection[str], now: float, limit: int) -> list[Address]:
         """Chats whose lease has run out or whose timer has come, the longest overdue first."""
@@ -216,6 +231,12 @@ def _create(connection: Connection, address: Address) -> Stream:
     while not (found := _owned(connection, address)):
         _run(connection, _CREATE, name=address.chat, owner=address.owner, agent=address.agent, head=0)
     return found
+
+
+def _move(commit: Commit) -> dict[str, Any]:
+    holds, due = commit.lease or (None, None)
+    heads = {"seen": commit.head, "new": commit.head + len(commit.events)}
+    return {**heads, "driver": commit.driver, "now": commit.at, "holds": holds, "due": due}
 
 
 def _rows(batch: Sequence[Event], at: float) -> tuple[list[dict[str, Any]], dict[str, str]]:

@@ -21,7 +21,12 @@ streams = Table(
     Column("holder", Text),
     # When anyone may take the chat up: the end of the lease while it is held, or else its next timer.
     Column("due_at", Double),
-    Index("kaopu_streams_due", "due_at", sqlite_where=text("due_at IS NOT NULL")),
+    Index(
+        "kaopu_streams_due",
+        "due_at",
+        sqlite_where=text("due_at IS NOT NULL"),
+        postgresql_where=text("due_at IS NOT NULL"),
+    ),
     sqlite_autoincrement=True,
 )
 
@@ -37,7 +42,14 @@ events = Table(
     Column("input", Text),
     Column("data", Text, nullable=False),
     Index("kaopu_events_seq", "stream", "seq", unique=True),
-    Index("kaopu_events_input", "stream", "input", unique=True, sqlite_where=text("input IS NOT NULL")),
+    Index(
+        "kaopu_events_input",
+        "stream",
+        "input",
+        unique=True,
+        sqlite_where=text("input IS NOT NULL"),
+        postgresql_where=text("input IS NOT NULL"),
+    ),
     sqlite_autoincrement=True,
 )
 
@@ -64,7 +76,12 @@ effects = Table(
     Column("note", Text, nullable=False),
     Column("updated_at", Double, nullable=False),
     Index("kaopu_effects_owner", "owner", "status", "name", "resource"),
-    Index("kaopu_effects_attention", "attention", sqlite_where=text("attention IS NOT NULL")),
+    Index(
+        "kaopu_effects_attention",
+        "attention",
+        sqlite_where=text("attention IS NOT NULL"),
+        postgresql_where=text("attention IS NOT NULL"),
+    ),
 )
 
 followers = Table(

@@ -6,6 +6,7 @@ import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
+from pydantic import BaseModel
 from sqlalchemy import select
 
 from kaopu.core.errors import NotFound
@@ -65,6 +66,35 @@ async def reconcile(visit: Visit) -> Cases:
     """Look up every effect in doubt now, and give the cases that remain."""
     visit.owner = None  # the reply is about many users, so no one's erasure would find it
     return Cases(items=[Case.of(case) for case in await visit.runtime.reconcile()])
+
+
+class AsideChat(BaseModel):
+    chat_id: str
+    user_id: str
+    agent: str
+
+
+class AsideChats(BaseModel):
+    items: list[AsideChat]
+
+
+class Resume(BaseModel):
+    chat_id: Name
+
+
+@router.get("/set-aside")
+async def set_aside(visit: Visit) -> AsideChats:
+    """Chats whose run kept killing its worker."""
+    found = await visit.runtime.set_aside()
+    return AsideChats(items=[AsideChat(chat_id=c.chat, user_id=c.user, agent=c.agent) for c in found])
+
+
+@router.post("/set-aside/resume")
+async def resume_set_aside(body: Resume, visit: Visit) -> AsideChats:
+    """Let one go on, and give those that remain."""
+    visit.owner = None  # as for `reconcile`
+    await visit.runtime.resume(body.chat_id)
+    return await set_aside(visit)
 
 
 async def _journal(position: int, visit: Visiting) -> tuple[Run, list[Entry]]:

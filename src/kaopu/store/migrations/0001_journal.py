@@ -19,7 +19,13 @@ def upgrade(op: Operations) -> None:
         Column("due_at", Double),
         sqlite_autoincrement=True,
     )
-    op.create_index("kaopu_streams_due", "kaopu_streams", ["due_at"], sqlite_where=text("due_at IS NOT NULL"))
+    op.create_index(
+        "kaopu_streams_due",
+        "kaopu_streams",
+        ["due_at"],
+        sqlite_where=text("due_at IS NOT NULL"),
+        postgresql_where=text("due_at IS NOT NULL"),
+    )
     op.create_table(
         "kaopu_events",
         Column("position", serial, primary_key=True),
@@ -39,6 +45,7 @@ def upgrade(op: Operations) -> None:
         ["stream", "input"],
         unique=True,
         sqlite_where=text("input IS NOT NULL"),
+        postgresql_where=text("input IS NOT NULL"),
     )
     op.create_table(
         "kaopu_blobs",
@@ -62,7 +69,11 @@ def upgrade(op: Operations) -> None:
     )
     op.create_index("kaopu_effects_owner", "kaopu_effects", ["owner", "status", "name", "resource"])
     op.create_index(
-        "kaopu_effects_attention", "kaopu_effects", ["attention"], sqlite_where=text("attention IS NOT NULL")
+        "kaopu_effects_attention",
+        "kaopu_effects",
+        ["attention"],
+        sqlite_where=text("attention IS NOT NULL"),
+        postgresql_where=text("attention IS NOT NULL"),
     )
     op.create_table(
         "kaopu_followers",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import pkgutil
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect
 
 from kaopu.core.errors import StoreError
 
@@ -20,11 +20,19 @@ def pseudonymised() -> set[str]:
     return {name for module in modules for name in getattr(module, "PSEUDONYMISED", ())}
 
 
+def is_current(connection: Connection) -> bool:
+    return inspect(connection).has_table("kaopu_version") and _version(connection) == len(_modules())
+
+
+def _version(connection: Connection) -> int:
+    return connection.exec_driver_sql("SELECT max(version) FROM kaopu_version").scalar() or 0
+
+
 def migrate(connection: Connection) -> None:
     """Bring the schema up to date. The caller's write transaction keeps other processes out meanwhile."""
     modules = _modules()
     connection.exec_driver_sql("CREATE TABLE IF NOT EXISTS kaopu_version (version INTEGER NOT NULL)")
-    version = connection.exec_driver_sql("SELECT max(version) FROM kaopu_version").scalar() or 0
+    version = _version(connection)
     if version > len(modules):
         raise StoreError(
             f"This database was written by a newer release of kaopu (schema {version}; this release knows "

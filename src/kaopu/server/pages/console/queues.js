@@ -6,6 +6,7 @@ import { time } from "../lib/format.js";
 import { link } from "../lib/place.js";
 import { alertOf, badge, empty, notice, table } from "../lib/ui.js";
 import { t } from "../lib/words.js";
+import { asideView } from "./aside.js";
 import { mark, tabs } from "./parts.js";
 
 const QUEUES = ["", "review", "unsettled", "parked"];
@@ -50,8 +51,9 @@ export async function queuesView({ attention }, recount) {
     lookUp.ariaDisabled = null;
   }
 
-  draw((await get("api/reviews")).items);
-  return h(".stack", h(".heading", h("h1.grow", t("queues")), lookUp), result, body);
+  const [waiting, aside] = await Promise.all([get("api/reviews"), asideView(result)]);
+  draw(waiting.items);
+  return h(".stack", h(".heading", h("h1.grow", t("queues")), lookUp), result, aside, body);
 }
 
 function caseTable(cases) {

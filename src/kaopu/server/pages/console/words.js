@@ -233,6 +233,12 @@ addWords({
   ],
   "queues.lookUp": ["Look up all in doubt", "查询全部待定结果"],
   "queues.lookedUp": ["Looked up. {n} {n|effect has|effects have} left the queues.", "查询完毕，{n} 项已有结果。"],
+  "aside": ["Set aside", "已搁置"],
+  "aside.means": [
+    "These chats kept killing their worker. Fix the cause, and then resume them.",
+    "这些对话反复导致工作进程退出。请先排除原因，再恢复。",
+  ],
+  "aside.resume": ["Resume", "恢复"],
   "queues.none": ["Nothing is waiting", "没有待处理的事项"],
   "queues.none.how": [
     "An effect is listed here when it is held for review, or its result is in doubt.",

@@ -1,0 +1,104 @@
+"""Whole databases: a backup of SQLite's, and its move to PostgreSQL. Each reads one snapshot."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import tempfile
+from pathlib import Path
+
+from sqlalchemy import Connection, MetaData, Table, insert, select, text
+from sqlalchemy.exc import DBAPIError
+
+from kaopu.core.errors import ConfigError, NotFound, StoreError
+from kaopu.store.database import Database
+
+BATCH = 1000
+
+
+async def backup(source: Database, path: Path) -> None:
+    """Write a consistent copy while the database is in use. The file appears whole or not at all."""
+    _check(source, "Back PostgreSQL up with pg_dump or pg_basebackup.")
+
+    def work() -> None:
+        if path.exists():
+            raise ConfigError(f"{path} exists, and is left as it is. Name a new file.")
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder, source.connect() as connection:
+            (draft := Path(folder, "backup")).touch(mode=0o600)
+            connection.exec_driver_sql("VACUUM INTO :path", {"path": str(draft)})
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.rename(path)
+
+    try:
+        await asyncio.to_thread(work)
+    except (OSError, DBAPIError) as error:
+        raise StoreError(f"The backup {path} cannot be written: {getattr(error, 'orig', error)}.") from None
+
+
+async def copy(source: Database, target: Database) -> dict[str, int]:
+    """Copy every table, an app's own too, in one transaction. Gives the rows of each.
+
+    The target must hold no rows. Both databases are opened, and so migrated, here.
+    """
+    _check(source, "Only a SQLite database is copied.")
+    if not target.concurrent:
+        raise ConfigError("Copy to a PostgreSQL URL. For a second SQLite file, use `kaopu db backup`.")
+
+    def work(new: Connection) -> dict[str, int]:
+        from kaopu.store.postgres import unhurried
+
+        unhurried(new)
+        with source.connect() as old:
+            old.exec_driver_sql("BEGIN")
+            theirs, ours = _tables(old), _tables(new)
+            if missing := sorted(theirs.keys() - ours.keys()):
+                raise ConfigError(
+                    f"Nothing was copied, since {target} lacks your own tables: {', '.join(missing)}. "
+                    "Create them there first."
+                )
+            if used := [name for name in theirs if new.execute(select(ours[name]).limit(1)).first()]:
+                raise ConfigError(
+                    f"Nothing was copied, since {target} has rows in {used[0]}. Name a new one."
+                )
+            return {
+                name: _copy(old, theirs[name], new, table) for name, table in ours.items() if name in theirs
+            }
+
+    try:
+        await source.open()
+        await target.open()
+        return await target.write(work)
+    except DBAPIError as error:
+        raise StoreError(f"Nothing was copied, since a row was refused: {error.orig}") from None
+    finally:
+        await source.close()
+        await target.close()
+
+
+def _check(source: Database, otherwise: str) -> None:
+    if not source.path:
+        raise ConfigError(f"The store is not a SQLite file. {otherwise}")
+    if not source.path.exists():
+        raise NotFound(f"There is no database at {source.path}. Name yours with --store or --data.")
+
+
+def _tables(connection: Connection) -> dict[str, Table]:
+    """Each after those that it refers to."""
+    found = MetaData()
+    found.reflect(connection)
+    return {table.name: table for table in found.sorted_tables if table.name != "kaopu_version"}
+
+
+def _copy(old: Connection, source: Table, new: Connection, target: Table) -> int:
+    count = 0
+    for rows in old.execute(select(source)).mappings().partitions(BATCH):
+        new.execute(insert(target), [dict(row) for row in rows])
+        count += len(rows)
+    if (serial := target.autoincrement_column) is not None:
+        # A number that an erased row had is never given again: followers and caches have seen it.
+        drawn = old.scalar(text("SELECT seq FROM sqlite_sequence WHERE name = :name"), {"name": source.name})
+        if last := max(drawn or 0, new.scalar(select(serial).order_by(serial.desc()).limit(1)) or 0):
+            statement = text("SELECT setval(pg_get_serial_sequence(quote_ident(:table), :column), :last)")
+            new.execute(statement, {"table": target.name, "column": serial.name, "last": last})
+    return count
