@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
+import time
 from collections.abc import Callable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily
 
 from kaopu.core import events as ev
 from kaopu.core.state import ChatState
@@ -14,10 +17,31 @@ _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 
 
+class _Pauses:
+    """Time in the garbage collector. It takes no lock, since a collection may begin while any is held."""
+
+    seconds = _began = 0.0
+
+    def __call__(self, phase: str, info: object) -> None:
+        if phase == "start":
+            self._began = time.perf_counter()
+        elif self._began:
+            self.seconds += time.perf_counter() - self._began
+
+    def collect(self) -> list[CounterMetricFamily]:
+        return [CounterMetricFamily("kaopu_gc_pause_seconds", "Paused for garbage collection.", self.seconds)]
+
+
+_PAUSES = _Pauses()
+
+
 class Metrics:
     def __init__(self, requests: Callable[[], float], runs: Callable[[], float]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        registry.register(_PAUSES)
+        if _PAUSES not in gc.callbacks:
+            gc.callbacks.append(_PAUSES)
 
         def counter(name: str, about: str, *labels: str) -> Counter:
             return Counter(f"kaopu_{name}", about, labels, registry=registry)
@@ -39,6 +63,7 @@ class Metrics:
         self._faults = counter("failed_attempts", "Of a model or a tool.", "target", "kind", "then")
         self._effects = counter("effect_moves", "Effects that reached a status.", "agent", "status")
         self.cases = gauge("cases", "Effects that wait for an operator.", "attention")
+        self.open_limit = gauge("open_limit", "How many requests, or runs, may be open.")
         gauge("open_requests", "Requests and streams that are open.").set_function(requests)
         gauge("open_runs", "Runs that this server started, and that are going on.").set_function(runs)
 
