@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -88,6 +88,24 @@ def parse_yaml(text: str, first_line: int = 1) -> list[Any]:
         raise ConfigError(f"it is not valid YAML: {str(error).splitlines()[0]}.") from error
     except RecursionError as error:
         raise ConfigError("the YAML is nested too deeply.") from error
+
+
+def line_of(text: str, path: Iterable[str | int]) -> int:
+    """The line of the value at `path` in valid YAML, or of the nearest one above it that is there."""
+    import yaml
+
+    documents = yaml.compose_all(text.replace("\u00a0", " "), _loader())
+    node = next(document for document in documents if isinstance(document, yaml.CollectionNode))
+    line: int = node.start_mark.line
+    for part in path:
+        if isinstance(node, yaml.MappingNode) and (
+            pairs := [p for p in node.value if p[0].value == str(part)]
+        ):
+            line, node = pairs[0][0].start_mark.line, pairs[0][1]
+        elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+            node = node.value[part]
+            line = node.start_mark.line
+    return line + 1
 
 
 def check_size(value: object) -> None:
