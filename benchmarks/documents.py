@@ -121,7 +121,11 @@ def drawings(options):
         if not options.only or layout.__name__ in options.only:
             for seed in range(options.seed, options.seed + options.count):
                 drawn = layout(random.Random(label := f"{layout.__name__} {seed}"))
-                data = photograph(drawn, random.Random(label).getrandbits(32)) if options.ocr else drawn.pdf
+                data = (
+                    photograph(drawn, random.Random(label).getrandbits(32), options.dpi)
+                    if options.ocr
+                    else drawn.pdf
+                )
                 yield layout.__name__, label, data, {}, drawn.truth, drawn.amounts, drawn.kind
 
 
@@ -152,6 +156,7 @@ async def main():
     parser.add_argument("--ocr", action="store_true")
     parser.add_argument("--time", action="store_true", help="measure speed instead, on a quiet machine")
     parser.add_argument("--count", type=int, default=3, help="documents of each layout")
+    parser.add_argument("--dpi", type=int, default=150, help="lower it until OCR makes mistakes")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="*")
     parser.add_argument("--cache", type=Path, help="keep OCR's output in this folder")

@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 
-INVOICE = "发票号码：00120034\n开票日期：2025年3月9日\n销售方名称：样本公司\x1b[2J\n价税合计：壹佰圆整 ¥100.00"
+INVOICE = (
+    "发票号码：00120034\n开票日期：2025年3月9日\n销售方名称：样本公司\x1b[2J\n价税合计：壹佰圆整 ¥100.00"
+)
 
 
 def extract(*arguments, cwd):
@@ -32,7 +34,9 @@ def test_a_folder_goes_on_past_a_bad_file_and_says_so(tmp_path):
 
 def test_a_schema_comes_from_a_file_and_a_document_cannot_drive_the_terminal(tmp_path):
     (tmp_path / "a.txt").write_text(INVOICE, "utf-8")
-    (tmp_path / "mine.py").write_text("import pydantic\nclass Slip(pydantic.BaseModel):\n 销售方名称: str", "utf-8")
+    (tmp_path / "mine.py").write_text(
+        "import pydantic\nclass Slip(pydantic.BaseModel):\n 销售方名称: str", "utf-8"
+    )
     shown = extract("a.txt", "--schema", "mine.py:Slip", cwd=tmp_path).stdout
     assert "样本公司" in shown
     assert "\x1b" not in shown

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from kaopu.core.messages import ChatModel
 from kaopu.documents.content import Limits, Unreadable
-from kaopu.documents.fields import by_model, checks, custom, kinds
+from kaopu.documents.fields import by_model, checks, contracts, custom, declarations, invoices, kinds
 from kaopu.documents.fields.checks import Findings
 from kaopu.documents.fields.embedded import compare_with_page, read_embedded
 from kaopu.documents.fields.finder import Finder
@@ -23,16 +23,16 @@ from kaopu.documents.fields.result import Extraction, Field
 from kaopu.documents.fields.schemas import Contract, Declaration, Invoice
 from kaopu.documents.fields.slots import Slot, slots_of
 from kaopu.documents.fields.values import Reading
+from kaopu.documents.layout import arrange, reflow
 from kaopu.documents.ocr import Ocr, default_ocr
 from kaopu.documents.read import load
-from kaopu.documents.sheet import arrange, reflow
 from kaopu.documents.sources import LIMITS, open_file
 
 SCHEMAS: dict[str, type[BaseModel]] = {"invoice": Invoice, "contract": Contract, "declaration": Declaration}
 _READERS: dict[str, Callable[[Finder], Findings]] = {
-    "invoice": kinds.read_invoice,
-    "contract": kinds.read_contract,
-    "declaration": kinds.read_declaration,
+    "invoice": invoices.read_invoice,
+    "contract": contracts.read_contract,
+    "declaration": declarations.read_declaration,
 }
 _NEEDED = (
     "number",

@@ -6,6 +6,7 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,11 @@ SUFFIXES = frozenset(
 )
 
 _FORMATS = "Send a PDF, OFD, XML, PNG, JPEG, WebP, DOCX or text file."
-_WORD = re.compile(r"[^\s|¦│]{1,200}")
+_WORD = re.compile(r"\S{1,200}")
+_STOP = re.compile("[\t|│]")
+_MARKUP = re.compile(
+    r"\*\*(?!\*)(?<!\*\*\*)|\x1b\[[\d;]{0,20}m|[\u200b-\u200f\ufeff\xad]"
+)  # bold, colour, and the unseen
 _HTML = re.compile(r"<(?:!doctype html|html|body|table|div)\b", re.IGNORECASE)
 
 
@@ -114,20 +119,23 @@ def _parsed(attached: list[bytes]) -> list[Any]:
 
 
 def _typed(text: str, limits: Limits) -> Sheet:
-    """Text on a grid, half a unit to a letter. A tab, a bar or two spaces part cells."""
+    """Text on a grid, half a unit to a letter. Two spaces part cells, and tabs or bars line up as columns."""
     limits.count_characters(len(text))
     spans, width = [], 1.0
-    lines = [line for line in text.replace("**", "").split("\n") if not re.fullmatch(r"[-=|:+_─ ]{3,}", line)]
-    for number, line in enumerate(lines):
-        x, end, column = 0.0, 0, 0
-        for word in _WORD.finditer(line):
-            gap = line[end : word.start()]
-            if stops := sum(map(gap.count, "\t|¦│")):
-                column += stops
-                x = max(x + 2, 14.0 * column)
-            else:
-                x += width_of(gap) / 2
-            right, end = x + width_of(word[0]) / 2, word.end()
-            spans.append(Span.upright(word[0], (x, 1.4 * number + 0.2, right, 1.4 * number + 1.2)))
-            x, width = right, max(width, right)
+    lines = [line for line in _MARKUP.sub("", text).split("\n") if not re.fullmatch(r"[-=|:+_─ ]{3,}", line)]
+    for parted, block in groupby(enumerate(lines), key=lambda entry: bool(_STOP.search(entry[1]))):
+        table = [(number, _STOP.split(line)) for number, line in block]
+        widths: dict[int, float] = {}
+        for _, cells in table:
+            for column, cell in enumerate(cells if parted else ()):
+                widths[column] = max(widths.get(column, 0), width_of(cell) / 2 + 2)
+        for number, cells in table:
+            x = 0.0
+            for column, cell in enumerate(cells):
+                right, end = x, 0
+                for word in _WORD.finditer(cell):
+                    left, end = right + width_of(cell[end : word.start()]) / 2, word.end()
+                    right = left + width_of(word[0]) / 2
+                    spans.append(Span.upright(word[0], (left, 1.4 * number + 0.2, right, 1.4 * number + 1.2)))
+                x, width = x + widths.get(column, 0), max(width, right)
     return Sheet(1, width, 1.4 * len(lines) + 0.2, "text", spans)

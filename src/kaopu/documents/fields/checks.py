@@ -11,11 +11,10 @@ from decimal import Decimal
 from kaopu.core.errors import require
 from kaopu.documents.fields.result import Check
 from kaopu.documents.fields.tables import Line
-from kaopu.documents.fields.values import Reading, is_iban
+from kaopu.documents.fields.values import Reading, is_card, is_iban
 
 CENT = Decimal("0.01")
 
-_CARD = re.compile(r"62\d{14}(?:\d{3})?|[45]\d{15}")
 _CLEAR = 0.98  # Luhn passes one misreading in ten that drops a digit, so a card must also be read clearly
 
 
@@ -88,7 +87,7 @@ def check_account(found: Findings, name: str) -> None:
         return
     if re.match(r"[A-Z]{2}\d\d", account.value):
         found.check("check_digits", is_iban(account.value), name)
-    elif _CARD.fullmatch(account.value):
+    elif is_card(account.value):
         passed = require("stdnum.luhn", "documents").is_valid(account.value)
         if not passed or not account.place or account.place.confidence >= _CLEAR:
             found.check("check_digits", passed, name)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from kaopu.documents.fields.labels import Hit, Vocabulary
+from kaopu.documents.fields.labels import QUALIFIER, Hit, Vocabulary
 from kaopu.documents.fields.values import Conventions, Reading
 from kaopu.documents.sheet import Place, Row
 
@@ -21,7 +21,6 @@ _FILLER = re.compile(
     r"\([^()]{0,40}\)|[\d.,]+ ?%|[^\w]|_|\b(?:[a-z]{1,3}|euros?|dollars?|amount|shall|incl|from|auf)\b|[\d.,]+"
     r"|人民币|[大小]写|[为是共计即合含税总金额美欧日港元圆整正负数]|[零壹贰叁肆伍陆柒捌玖拾佰仟万亿角分]"
 )
-_RATE = re.compile(r"[ @]*[\d.,]+ ?%:?")
 _ONLY_A_SUM = re.compile(
     r"[^\w]{0,4}(?:[a-z]{1,3}[^\w]{0,3})?\d[\d., '\u00a0]*[^\w]{0,3}(?:[a-z]{1,4}\.?|万?元|円)?\)?"
 )
@@ -134,11 +133,22 @@ class Finder:
                 or re.fullmatch(r"\d{9,}", found[0].place.text)
             )
             return [replace(n, rank=LOOSE if loose else 0) for n in found]
-        closed = hit.closed or _RATE.fullmatch(rest.plain.split("\t")[0])
+        if hit.strong and hit.until == len(hit.row.text) and (beside := self._half_a_row_off(hit)):
+            return [replace(n, rank=0 if hit.closed else LOOSE) for n in self.read.numbers(beside)]
+        closed = hit.closed or QUALIFIER.match(rest.plain)
         cell = self.under(hit) if closed and hit.strong else None
         if cell and _ONLY_A_SUM.fullmatch(cell.plain) and not self._is_labelled(cell):
             return [replace(n, rank=BELOW) for n in self.read.numbers(cell)]
         return []
+
+    def _half_a_row_off(self, hit: Hit) -> Place | None:
+        """A sum to the right that has a row to itself, as when it or its label is wrapped."""
+        row = hit.row
+        for other in self.rows[max(row.index - 1, 0) : row.index + 2]:
+            overlaps = other.sheet is row.sheet and other.top < row.bottom and row.top < other.bottom
+            if overlaps and other.x(0) > hit.place.right and _ONLY_A_SUM.fullmatch(other.plain):
+                return self.whole(other)
+        return None
 
     def _is_labelled(self, cell: Place) -> bool:
         return any(h.colon and h.after <= cell.start <= h.after + 1 for h in self.in_row[cell.row.index])

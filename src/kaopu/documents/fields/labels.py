@@ -16,10 +16,12 @@ _IGNORED = frozenset(" .-_/'、,")
 # A sum in brackets is no remark.
 _REMARK = r"[ \t]{0,3}\((?![^()]{0,20}(?:\d[.,]\d\d(?![\d ]?%)|[¥$€£] ?\d|\d元|[圆元][整正]))[^()\t]{0,24}\)"
 _AFTER = re.compile(rf"\.?(?:{_REMARK}){{0,3}}(?P<colon>[ \t]{{0,3}}:)?")
+# What may come before a label in its cell: "+ VAT", "19 % USt.", "abzgl. 5 % Rabatt".
 _OPENS = re.compile(
-    r"(?:^|[\t|•·]) ?(?:[^\w\s]|\d\d?(?:[.,]\d\d?)? ?%)? ?$"
-)  # its cell, or "+ " or "19 % " does
-_RATED = re.compile(r"[ @]*[\d.,]{1,6} ?%(?:\t|$)")
+    r"(?:^|[\t|•·]) ?(?:[^\w\s]|plus|less|add:?|zuzuglich|abzuglich|abzgl\.?|davon)? ?(?:\d\d?(?:[.,]\d\d?)? ?%)? ?$"
+)
+# A rate or a currency that ends a label's cell, as in "VAT 20%" and "Total GBP".
+QUALIFIER = re.compile(r"(?:[ @]{0,3}[\d.,]{1,6} ?%| (?:in )?(?:[a-z]{3}|[€$£¥])):?(?:\t|$)")
 _JOINS = re.compile(r"[ \t/(]{0,3}")
 
 
@@ -80,7 +82,7 @@ class Vocabulary:
             after = _AFTER.match(text, end)
             assert after
             colon = bool(after["colon"])
-            strong = colon or bool(_OPENS.search(text, max(start - 12, 0), start)) or start == 0
+            strong = colon or bool(_OPENS.search(text, max(start - 20, 0), start)) or start == 0
             closed = colon or text[after.end() : after.end() + 1] in ("", "\t")
             hit = Hit(Place(row, start, end), dict(keys), strong, closed, colon, after.end())
             if hits and _one_label(hits[-1], hit):
@@ -90,7 +92,7 @@ class Vocabulary:
         for at in reversed(range(len(hits))):
             hit = hits[at]
             hit.until = min(until, hit.after + 300)
-            if hit.colon or (hit.strong and (hit.closed or _RATED.match(text, hit.after))):
+            if hit.colon or (hit.strong and (hit.closed or QUALIFIER.match(text, hit.after))):
                 until = hit.place.start if hit.place.start >= hits[at - 1].after or not at else until
         return hits
 

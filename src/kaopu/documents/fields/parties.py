@@ -9,12 +9,12 @@ from itertools import chain
 
 from kaopu.documents.fields.finder import Finder
 from kaopu.documents.fields.labels import Hit
-from kaopu.documents.fields.values import Reading, is_iban
+from kaopu.documents.fields.values import Reading, compact, is_card, is_iban
 from kaopu.documents.sheet import Place
 
 _COMPANY = re.compile(
     r"公司|[厂店行社所院]$|中心$|株式会社|\b(?:gmbh|ag|kg|ug|ohg|e\.k|ltd|limited|llc|llp|inc|corp|corporation|co|plc|pty"
-    r"|s\.?a\.?r\.?l|s\.?a\.?s|s\.?a|s\.?l|s\.?r\.?l|s\.?p\.?a|b\.?v|n\.?v|lda|ltda|ab|a/s|aps|oy|sp\. z|s\.r\.o)\b"
+    r"|s\.?a\.?r\.?l|s\.?a\.?s|s\.?a|s\.?l|s\.?r\.?[l1i]|s\.?p\.?a|b\.?v|n\.?v|lda|ltda|ab|a/s|aps|oy|sp\. z|s\.r\.o)\b"
 )
 _TITLE = re.compile(
     r"invoice|rechnung|gutschrift|factu|fattura|fa?k?tura|credit note|avoir|发票|求书|page|seite|@|www\."
@@ -82,7 +82,10 @@ class Parties:
         """Beside the party's heading; else at a "Name" under it; else just under it; else where it is defined."""
         page = self._page
         everywhere = page.hits(key, loose=True)[:100]
-        hits = [hit for hit in everywhere if hit.closed and (hit.strong or self._in_brackets(hit))]
+        closed = [
+            hit for hit in everywhere if hit.closed or _CODE.fullmatch(hit.rest.text.split("\t")[0].strip())
+        ]
+        hits = [hit for hit in closed if hit.strong or self._in_brackets(hit)]
         # "To" and "From" are a heading only at the start of a cell, and only if there is no better one.
         hits = [
             hit for hit in hits if _CELL_START.search(hit.row.plain, 0, hit.place.start) or not _brief(hit)
@@ -146,6 +149,7 @@ class Parties:
         found += [(r.place, r) for row in page.rows for r in page.read.ibans(page.whole(row)) if r.place][
             :200
         ]
+        found = [(label, self._wrapped_iban(label) or reading) for label, reading in found]
         debited = {reading.value for _, reading in self._labelled("debited")}
         ranked = []
         for label, reading in found:
@@ -156,13 +160,29 @@ class Parties:
             heading = page.heading(label, payers) if theirs else None
             if reading.value in debited or (theirs and not iban) or (heading and heading.row is label.row):
                 continue
+            # A card that no heading claims is as likely to be the one that paid.
+            unsure = theirs or (is_card(reading.value) and not owners and "收款" not in label.plain)
             rank = 3 if theirs else 0 if "payee" in owners else 1 if iban or owners & set(payees) else 2
-            ranked.append(replace(self._joined(reading), rank=2 * rank - iban).doubt(*("whose",) * theirs))
+            ranked.append(replace(self._joined(reading), rank=2 * rank - iban).doubt(*["whose"] * unsure))
         if not ranked:
             return None
         best = min(ranked, key=lambda reading: reading.rank)
         others = [one for one in ranked if one.value.lstrip("0") not in best.value and one.rank < 5]
         return best.doubt("rival") if others else best
+
+    def _wrapped_iban(self, label: Place) -> Reading | None:
+        """One that a narrow column broke in two. Its check digits show that the halves belong together."""
+        start = next(iter(label.row.cells(label.end)), None)
+        half = (
+            re.search(r"[a-z]{2}\d\d[a-z\d ]{0,36}$", start.plain)
+            if start and label.plain == "iban"
+            else None
+        )
+        if not start or not half or is_iban(half[0]):
+            return None
+        rests = (cell.plain for row in self._page.following(label.row, 1) for cell in row.cells())
+        whole = next(filter(is_iban, (half[0] + rest for rest in rests)), None)
+        return Reading(compact(whole), start.part(half.start())) if whole else None
 
     def _joined(self, account: Reading) -> Reading:
         """A long number may run on in the next row, so that even its right check digit is luck."""

@@ -31,6 +31,7 @@ def read_lines(page: Finder, readers: Mapping[str, Reader], anchor: str, ends: C
     records: list[list[Row]] = []
     held: set[str] = set()  # the figures that the last record has
     last: Row | None = None
+    spare: Row | None = None  # the last row, if it has no figures
 
     def close() -> None:
         lines.extend(line for rows in records if (line := _record(page, rows, columns, readers)))
@@ -59,21 +60,25 @@ def read_lines(page: Finder, readers: Mapping[str, Reader], anchor: str, ends: C
             figures |= {anchor} if starts else set()
             opens = starts or (anchor == "amount" and len(figures) == 2)
             if opens and not _CARRIED.search(row.plain) and (figures & held or not records):
-                records.append([row])
+                # In a row centred on a description of two lines, the first of them is higher than the figures.
+                early = last.bottom > row.top and last.sheet is row.sheet and last is spare
+                if early and records and records[-1][-1] is last:
+                    records[-1].pop()
+                records.append([last, row] if early else [row])
                 held = figures
             elif records and len(records[-1]) < 12:
                 records[-1].append(row)
                 held |= figures if opens else set()
             if starts or not any(hit.colon and "tax" not in hit.keys for hit in page.in_row[row.index]):
                 page.tables.add(row.index)
-            last = row
+            last, spare = row, None if opens else row
     close()
     return lines
 
 
 def _headings(page: Finder, row: Row, readers: Mapping[str, Reader], anchor: str) -> list[_Column]:
     hits = [hit for hit in page.in_row[row.index] if any(key.startswith("line.") for key in hit.keys)]
-    if len(hits) < 2 or re.search(r"\d[.,]\d\d|\d{3}|:", row.plain):
+    if not 2 <= len(hits) <= 24 or re.search(r"\d[.,]\d\d|\d{3}|:", row.plain):
         return []
     columns: list[_Column] = []
     end, taken = -1, set()
@@ -138,8 +143,9 @@ def _cells(row: Row, columns: list[_Column]) -> dict[str, list[Place]]:
             if re.search(r"[^\W\d]{3}", part.plain) and "description" not in found:
                 wanted = next((one for one in columns if "description" in one.names), column)
                 column = wanted if part.left < wanted.right and part.right > wanted.left else column
+            stacked = [part.part(*one.span()) for one in re.finditer("[^/]+", part.text)]
             for name in column.names:
-                found.setdefault(name, []).append(part)
+                found.setdefault(name, []).extend(stacked if len(column.names) > 1 else [part])
     return found
 
 

@@ -60,7 +60,8 @@ def read_totals(page: Finder, found: Findings) -> None:
             total = total.doubt("rival")
         others = [one for one in nets if one.place != total.place or not one.place]
         best = balance(total) or (next(iter(others), None), next(iter(taxes), None), charges + discounts)
-        found.put(total=total, net=best[0], tax=best[1])
+        net, tax = (replace(one, doubts=()) if one and balance(total) else one for one in best[:2])
+        found.put(total=total, net=net, tax=tax)
         found.put(extra=Reading(best[2]), adjusted=Reading(charges + discounts))
     elif guess := _guess(page):
         found.put(total=guess.doubt("guessed"), net=choose(sums["net"]), tax=choose(sums["tax"]))
@@ -160,7 +161,11 @@ def _doubt_the_unread(page: Finder, found: Findings, known: list[Reading]) -> No
     row = total.place.row
     for other in page.rows[row.index + 1 : row.index + 9]:
         last = page.last_sum(other) if other.index not in page.tables else None
-        if not last or not last.place:
+        if (
+            not last
+            or not last.place
+            or (other.text.count("\t") > 1 and not re.search(r"[^\W\d]", other.text))
+        ):
             continue
         aligned = abs(last.place.right - total.place.right) < 4 * row.height
         close = not _priced(total) or other.index - row.index < 3
@@ -175,8 +180,8 @@ def _doubt_the_unread(page: Finder, found: Findings, known: list[Reading]) -> No
         if blank and not page.sums(key) and not any(page.read.capitals(page.whole(blank[0].row))):
             found.put(unexplained=total)
             found.doubt("unexplained", *["total"] * (key == "total"))
-    for hit in page.hits("paid", loose=True) if "paid" not in found.fields else ():
-        sentence = page.whole(hit.row)  # such as "a deposit of $50 was received"
+    for other in {hit.row for hit in page.hits("paid", loose=True) if "paid" not in found.fields}:
+        sentence = page.whole(other)  # such as "a deposit of $50 was received"
         money = any(page.read.currencies(sentence))
         if any(n.value and (money or _priced(n)) for n in page.read.numbers(sentence)):
             found.put(unexplained=total)

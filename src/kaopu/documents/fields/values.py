@@ -62,7 +62,7 @@ _ACCOUNT = re.compile(r"(?<![\d.,])\d(?:[ -]?[\d*]){5,33}(?![\d]|[.,]\d)")
 _IDENTIFIER = re.compile(
     r"[^\s,;:，；。、]{1,60}(?: ?[/-] ?[A-Z\d]{1,20}(?![a-z])| [\d][\w/-]{0,20}(?![.\w]))*"
 )
-_SIGNS = {"zl": "PLN", "円": "JPY"}
+_SIGNS = {"zl": "PLN", "円": "JPY", "日本元": "JPY"}
 
 
 @cache
@@ -261,7 +261,7 @@ class Conventions:
 
 @cache
 def _units() -> re.Pattern[str]:
-    return re.compile(rf"(?:(?<=\d)|(?<=\d ))zl\b|{unit_pattern()}")
+    return re.compile(rf"(?:(?<=\d)|(?<=\d ))zl\b|日本元|{unit_pattern()}")
 
 
 def compact(account: str) -> str:
@@ -271,3 +271,8 @@ def compact(account: str) -> str:
 
 def is_iban(text: str) -> bool:
     return bool(require("stdnum.iban", "documents").is_valid(compact(text), check_country=False))
+
+
+def is_card(number: str) -> bool:
+    """Whether it has the form of a UnionPay, Visa or Mastercard number, and so a Luhn check digit."""
+    return bool(re.fullmatch(r"62\d{14}(?:\d{3})?|[45]\d{15}", number))
