@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kaopu import Agent, ConfigError, Context
-from kaopu.apps.teller import lookups, payees, request
+from kaopu.apps.teller import bills, lookups, payees, request
 from kaopu.apps.teller.bank import Bank
 from kaopu.apps.teller.rules import Rules
 from kaopu.apps.teller.sandbox import SandboxBank
@@ -44,7 +44,12 @@ def teller(model: Models = None, rules: Rules | None = None) -> Agent:
             *(lookups.balance, lookups.rates, lookups.payees, lookups.history),
             *(transfer_effect(rules), payees.add_payee_effect(rules)),
         ],
-        routes=[lookups.route_lookup, payees.FORM.route("add_payee"), request.FORM.route("transfer")],
+        routes=[
+            bills.route(transfer=request.FORM, add_payee=payees.FORM),
+            lookups.route_lookup,
+            payees.FORM.route("add_payee"),
+            request.FORM.route("transfer"),
+        ],
         unmatched=unmatched,
     )
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field
 
 from kaopu import Context, Language, Question, effect
+from kaopu.apps.teller import bills
 from kaopu.apps.teller.bank import REMEMBERS_FOR, Bank, Payee, account_number
 from kaopu.apps.teller.guard import enforce, finish
 from kaopu.apps.teller.request import one_line, slot
@@ -101,7 +102,7 @@ def _form(ctx: Context[Bank], **values: str) -> str:
 
 def add_payee_effect(rules: Rules) -> EffectTool[Payee]:
     async def check(ctx: Context[Bank], key: str, **arguments: Any) -> Question | dict[str, Any]:
-        draft = FORM.resume(ctx, arguments, None)
+        draft, _ = await bills.resume(FORM, ctx, arguments, None)
         if isinstance(settled := await finish(ctx, key, draft), Question):
             return settled
         return await enforce(

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
 from kaopu import Context, Language, Pending, Question, Refused, effect
-from kaopu.apps.teller import records
+from kaopu.apps.teller import bills, records
 from kaopu.apps.teller.bank import REMEMBERS_FOR, Account, Arrival, Bank, Order, Payee, Payment, is_sandbox
 from kaopu.apps.teller.guard import database, enforce, finish
 from kaopu.apps.teller.request import FORM, Customer, Transfer
@@ -40,7 +40,7 @@ def transfer_effect(rules: Rules) -> EffectTool[Receipt | Pending]:
         customer = await Customer.load(ctx)
         if not customer.cards:
             raise refusal("no_account", ctx.language)
-        draft = FORM.resume(ctx, arguments, customer)
+        draft, bill = await bills.resume(FORM, ctx, arguments, customer)
         values, card = draft.values, customer.card(draft.values)
         if values.get("abroad") is False:
             raise refusal("cancelled", ctx.language)
@@ -58,11 +58,13 @@ def transfer_effect(rules: Rules) -> EffectTool[Receipt | Pending]:
         )
         if decision.verdict != "deny" and wanted.amount > card.balance:
             raise refusal("funds", ctx.language, balance=money(card.balance, card.currency))
+        settled |= bills.bind(ctx, bill, payee, wanted)
         # The form shows a name. The approval must cover the account that the name stood for.
         return await enforce(ctx, key, decision, settled | {"receiver": Bound(payee)})
 
     def reserve(ctx: Context[Bank], db: Connection, key: str) -> None:
         records.reserve(db, rules, key, ctx.user, ctx.now)
+        bills.mark_sent(ctx, db, key)
 
     return effect(
         transfer,
@@ -127,6 +129,7 @@ async def form(
     }
     title = phrase("sandbox_form" if is_sandbox(ctx.deps) else "form", language)
     lines = [title, *(row(ctx, name, text) for name, text in rows.items())]
+    lines += bills.lines(ctx)
     if ctx.bound.get("abroad"):
         lines.append(phrase("abroad", language, country=payee.country))
     for payment in await ctx.deps.history(ctx.user, 10, payee.id):

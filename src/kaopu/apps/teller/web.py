@@ -18,6 +18,7 @@ from sqlalchemy import select
 from kaopu import Language, NotFound, Runtime
 from kaopu.apps.teller import records
 from kaopu.apps.teller.bank import Bank, is_sandbox
+from kaopu.apps.teller.bills import web as uploads
 from kaopu.apps.teller.request import Customer
 from kaopu.apps.teller.statement import Discrepancy, compare_statement
 from kaopu.apps.teller.wording import describe, describe_card, money, phrase
@@ -67,6 +68,7 @@ class StoredDecision(BaseModel):
 def app(bank: Bank) -> App:
     """For `create_app(runtime, apps=[...])`. It also compares the bank's statement each hour, and logs what differs."""
     router = APIRouter(tags=["teller"])
+    router.include_router(uploads.router(bank))
 
     @router.get("/api/agents/teller/overview")
     async def overview(visit: Visit, user_id: str | None = None, language: Language = "en") -> Overview:
@@ -147,4 +149,4 @@ def app(bank: Bank) -> App:
 
         runtime.repeat("Comparing the bank's statement", compare)
 
-    return App("teller", router, Path(__file__).parent / "pages", start=start)
+    return App("teller", router, Path(__file__).parent / "pages", max_body=uploads.MAX_BODY, start=start)

@@ -50,6 +50,7 @@ export function documentView({ changed, send }) {
     if (read) {
       const close = h("button.quiet", { "aria-label": t("doc.close"), onclick: () => show(null) }, icon("close"));
       fill(sheets, read.pages.map(sheet)).hidden = !read.pages.length;
+      sheets.style.aspectRatio = read.pages[0]?.width / read.pages[0]?.height;
       fill(viewer, h(".row", h("h2.grow", t(`doc.kind.${read.kind}`)), close), notes, sheets, list);
     }
     draw();
@@ -66,7 +67,7 @@ export function documentView({ changed, send }) {
     const boxes = LISTED.filter((name) => read.fields[name]?.page === number).map((name) => {
       const [left, top, right, bottom] = read.fields[name].box.map((share) => 100 * share);
       const style = { left: `${left}%`, top: `${top}%`, width: `${right - left}%`, height: `${bottom - top}%` };
-      return h(".doc-box", { "data-name": name, style, onclick: () => choose(name) });
+      return h(".doc-box", { "data-name": name, style, onclick: () => toggle(name) });
     });
     return h(".doc-page", face, boxes);
   }
@@ -86,7 +87,7 @@ export function documentView({ changed, send }) {
       const why = reasons(name);
       const parts = [h("span.muted", t(`doc.field.${name}`)), h("span.text", valueText(read.fields[name].value))];
       const doubt = why.length > 0 && [badge("warn", t("doc.check")), h("span.small.why", why.join(" "))];
-      return h(`button.doc-field${doubt ? ".doubtful" : ""}`, { "data-name": name, onclick: () => choose(name) }, parts, doubt);
+      return h(`button.doc-field${doubt ? ".doubtful" : ""}`, { "data-name": name, onclick: () => toggle(name) }, parts, doubt);
     };
     const listed = LISTED.filter((name) => read.fields[name] && (read.fields[name].value != null || reasons(name).length));
     fill(list, listed.toSorted((a, b) => !reasons(a).length - !reasons(b).length).map(row));
@@ -94,15 +95,21 @@ export function documentView({ changed, send }) {
     choose(chosen);
   }
 
+  const toggle = (name) => choose(name === chosen ? null : name);
+
+  /** Marks the field, and enlarges its place until the digits can be checked. Only the pages move. */
   function choose(name) {
     chosen = name;
     for (const button of list.children) button.setAttribute("aria-pressed", button.dataset.name === name);
-    for (const box of sheets.querySelectorAll(".doc-box")) {
-      if (!box.classList.toggle("chosen", box.dataset.name === name)) continue;
-      // Only the pages move: the form stays under the pointer.
-      const [at, frame] = [box, sheets].map((element) => element.getBoundingClientRect());
-      sheets.scrollBy({ top: at.top - frame.top - frame.height / 2 });
-    }
+    for (const box of sheets.querySelectorAll(".doc-box")) box.classList.toggle("chosen", box.dataset.name === name);
+    sheets.style.setProperty("--zoom", 1);
+    const box = sheets.querySelector(".chosen");
+    if (!box?.offsetHeight) return;
+    const zoom = Math.min(20 / box.offsetHeight, (0.8 * sheets.clientWidth) / box.offsetWidth, 2.5);
+    sheets.style.setProperty("--zoom", Math.max(zoom, 1));
+    const [at, frame] = [box, sheets].map((element) => element.getBoundingClientRect());
+    const off = (start, size) => at[start] + at[size] / 2 - frame[start] - frame[size] / 2;
+    sheets.scrollBy({ left: off("left", "width"), top: off("top", "height") });
   }
 
   const reference = (text) => `${text}\n${t("doc.title")}: ${read.standing.id}`;
@@ -152,8 +159,9 @@ export function documentView({ changed, send }) {
 }
 
 addWords({
+  "source.document": ["Document", "来自单据"],
   "doc.title": ["Document", "单据"],
-  "doc.choose": ["Choose, drop or paste an invoice or contract", "选择、拖入或粘贴发票、合同"],
+  "doc.choose": ["Choose, drop or paste a document", "选择、拖入或粘贴发票、合同"],
   "doc.reading": ["Reading it…", "正在识别…"],
   "doc.tooLarge": ["The file is over 25 MB. Split it, or make it smaller.", "文件超过 25 MB，请拆分或压缩。"],
   "doc.close": ["Put the document away", "收起单据"],

@@ -15,7 +15,7 @@ export function liveForm(send) {
   function onsubmit(event) {
     event.preventDefault();
     const lines = [...element.elements]
-      .filter(({ name, value }) => name && (typed.has(name) ? value || name === "memo" : value && current[name]?.source !== "default"))
+      .filter(({ name, value }) => name && (typed.has(name) ? value || name === "memo" : value && !["default", "document"].includes(current[name]?.source)))
       .map(({ name, value, selectedOptions }) => `${labelOf(name)}: ${selectedOptions?.[0].text ?? value}`);
     typed.clear();
     send([t("teller.form"), ...lines].join("\n"));

@@ -9,6 +9,7 @@ import { here } from "../../pages/lib/place.js";
 import { startPage } from "../../pages/lib/shell.js";
 import { alertOf, badge, empty, notice } from "../../pages/lib/ui.js";
 import { language, t } from "../../pages/lib/words.js";
+import { documentView } from "./document.js";
 import { liveForm } from "./form.js";
 import "./words.js";
 
@@ -17,9 +18,11 @@ const WATCH = 5000; // between looks at a transfer that is processing
 startPage({ title: t("teller.title") }, ({ agents }, bar) => {
   const [sandbox, trouble, cards, history] = [h(".sandbox"), h("div"), h("div"), h("div")];
   const chat = workspace({ agents: agents.filter(({ name }) => name === "teller"), bar, intro, onChange: refresh });
-  const form = liveForm((text) => (turn(false), chat.send(text)));
+  const send = (text) => (turn(false), text && chat.send(text));
+  const paper = documentView({ changed: () => (turn(true), refresh()), send });
+  const form = liveForm((text) => send(paper.mark(text)));
   const card = (title, ...content) => h("section.card.stack.tight", h("h2", t(title)), content);
-  const aside = h("aside.stack", { "aria-label": t("teller.aside") }, card("teller.form", form.element, trouble), card("teller.cards", cards), card("teller.history", history));
+  const aside = h("aside.stack", { "aria-label": t("teller.aside") }, paper.viewer, card("teller.form", paper.picker, form.element, trouble), card("teller.cards", cards), card("teller.history", history));
   const page = h(".teller", sandbox, chat.element, aside);
 
   // A narrow screen shows one side at a time.
@@ -34,7 +37,7 @@ startPage({ title: t("teller.title") }, ({ agents }, bar) => {
     clearTimeout(timer);
     let overview, transcript;
     try {
-      [overview, transcript] = await Promise.all([get("api/agents/teller/overview", { language }), kind === "chats" && id && readChat(id)]);
+      [overview, transcript] = await Promise.all([get("api/agents/teller/overview", { language }), kind === "chats" && id && readChat(id), paper.refresh()]);
     } catch (error) {
       if (mine !== latest) return;
       if (error.passing || error.status === 500) timer = setTimeout(refresh, WATCH);
@@ -42,7 +45,7 @@ startPage({ title: t("teller.title") }, ({ agents }, bar) => {
     }
     if (mine !== latest) return;
     const open = (transcript?.waiting ?? []).map((reply) => reply.form?.fields ?? reply.fields).findLast((fields) => fields?.payee);
-    if (!transcript?.running) form.show(overview, open ?? {});
+    if (!transcript?.running) form.show(overview, paper.over(open ?? {}));
     fill(trouble);
     fill(sandbox, overview.sandbox && notice("warn", t("teller.sandbox")));
     fill(cards, list("ul.plain.cards", overview.cards.map(cardRow), "teller.noCards"));
