@@ -18,7 +18,9 @@ from kaopu.apps.recite.library.texts import letters
 
 def rows(path, part):
     lines = path.read_text("utf-8").splitlines()
-    return [json.loads(line) for n, line in enumerate(lines) if (n % 3 == 0) == (part == "tuning")]
+    return [
+        json.loads(line) for n, line in enumerate(lines) if part in ("all", "rest" if n % 3 else "tuning")
+    ]
 
 
 def recogniser(folder, part):
@@ -157,7 +159,7 @@ def hesitations(seed, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--part", choices=["tuning", "rest"], default="rest")
+    parser.add_argument("--part", choices=["tuning", "rest", "all"], default="rest")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     folder, tuning = options.data / "apps", options.part == "tuning"

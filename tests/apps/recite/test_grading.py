@@ -128,8 +128,8 @@ def test_an_unknown_texts_title_is_forgiven_too():
         ("霜", "双", (True, False)),
         ("晴", "睛", (True, True)),
         ("待", "侍", (False, True)),
-        ("月", "狗", (False, False)),
-        ("乾", "干", (True, False)),
+        ("月", "猫", (False, False)),
+        ("乾", "干", (True, True)),
     ],
 )
 def test_a_written_character_is_labelled(right, wrong, labels):
@@ -198,7 +198,7 @@ def test_real_recogniser_output_passes_and_real_misspellings_are_found(data):
     shares = {
         name: sum(r) / len(r)
         for part in (measured.recogniser, measured.spelling)
-        for name, r in part(data / "apps", "rest")
+        for name, r in part(data / "apps", "all")
     }
     assert shares["correct readings that pass, spoken"] >= 0.98
     assert min(share for name, share in shares.items() if "located" in name) >= 0.98

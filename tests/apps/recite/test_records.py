@@ -279,9 +279,10 @@ async def test_a_weeks_tips_are_written_in_one_call_that_nobody_waits_for(open_c
     model = ScriptedModel([ADVICE, {"tips": {"1": "画一幅画。", "2": "画一幅画。"}}])
     coach = await open_coach(recitation(model))
     for _ in range(2):
-        await coach.recite(SLIP.replace("故", "家"))
+        await coach.recite(SLIP.replace("故", "老"))
 
     async def written():
+        coach.clock.advance(0.1)  # for the rate limit
         week = await coach.backend.read("/report/weekly", user_id="ann")
         return [one["tip"] for one in week["stubborn"]] == ["画一幅画。"] * 2
 

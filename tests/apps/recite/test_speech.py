@@ -61,6 +61,7 @@ async def test_without_a_recogniser_the_child_is_told_to_type(coach):
     assert "打字" in (await coach.backend.post("/speech?user_id=ann", content=recording(1))).json()["detail"]
 
 
+WHISPER = os.environ.get("KAOPU_TEST_SPEECH")
 VOICE = Path("/usr/share/gcin-voice/ogg")
 
 
@@ -83,12 +84,12 @@ def spoken(line):
 
 
 @pytest.mark.skipif(
-    not (os.environ.get("KAOPU_TEST_SPEECH") and VOICE.is_dir()),
+    not (WHISPER and VOICE.is_dir()),
     reason="needs KAOPU_TEST_SPEECH and gcin-voice",
 )
 async def test_real_audio_through_the_real_recogniser():
     whisper, poem = (
-        recogniser(os.environ["KAOPU_TEST_SPEECH"]),
+        recogniser(WHISPER),
         "床前明月光，疑是地上霜。举头望明月，低头思故乡。",
     )
     whole, half = [await whisper.transcribe(spoken(said), "zh") for said in (poem, poem[:12])]

@@ -101,7 +101,7 @@ def _cheer(grade: Grade, errors: Sequence[Error], past: Past, reviewed: bool, la
     else:
         opening = "cheer_close" if grade.accuracy >= grade.pass_mark - _CLOSE else "cheer_start"
     said = [phrase(opening, language, count=len(slips), right=sum(line.right for line in grade.lines))]
-    if not grade.passed and not any(line.right for line in grade.lines):
+    if opening == "cheer_start" and not any(line.right for line in grade.lines):
         said = [phrase("cheer_first_step", language)]
     gain = grade.accuracy - past.last_accuracy if past.last_accuracy is not None else 0
     if gain >= _PROGRESS:

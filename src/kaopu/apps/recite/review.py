@@ -51,7 +51,8 @@ def replan(plan: Plan | None, today: date, result: Result, review: Review) -> tu
     rating = Rating.Again if not passed else Rating.Good if accuracy >= _FLUENT else Rating.Hard
     card = Card.from_dict(cast("Any", plan.card)) if plan else Card(card_id=1, due=noon)
     card, _ = _SCHEDULER.review_card(card, rating, noon)
-    days, change = (card.due - noon).days, cast("Change", "created")
+    days = (card.due - noon).days
+    change: Change = "created"
     if not plan:
         days = 1
     elif passed:

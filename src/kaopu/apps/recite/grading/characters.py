@@ -17,6 +17,8 @@ is_han = re.compile(f"[{HAN}]").match
 _SAME = {"著": "着", "〇": "零", "’": "'", "‘": "'"}
 _TONE = re.compile("[\u0300\u0301\u0304\u030c]")
 _BLUR = re.compile(r"(?<=^[zcs])h|(?<=[aei]n)g$")
+# With the blurred pairs, these are the ones that pinyin keyboards offer to treat as one.
+_REGIONAL = {"f": "fh", "h": "fh", "r": "rl", "l": "rl"}
 _SYLLABLE = re.compile(r"([zcs]h|[^aeiouv]?)(.*)")
 # Pairs that writers confuse, though a listener would not.
 _CLOSE_INITIALS = {
@@ -84,7 +86,10 @@ def unit(key: str, spoken: bool) -> Unit:
     if not spoken:
         forms = [key]
     elif is_han(key):
-        forms = [*(f"/{_blur(reading)}" for reading in readings(key)), key]
+        regional = (
+            f"/{_REGIONAL[r[0]]}{_blur(r)[1:]}" for r in readings(key) if r[0] in _REGIONAL and r != "ri"
+        )
+        forms = [*(f"/{_blur(reading)}" for reading in readings(key)), *regional, key]
     else:
         forms = [_homophones().get(key, key)]
     made = Unit(forms)

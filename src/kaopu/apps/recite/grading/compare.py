@@ -92,7 +92,8 @@ class Comparison:
 
         def choose(options: list[Gap]) -> Gap:
             """A token is likelier than its homophone, and whole lines than halves of two."""
-            inexact, fits = 0, {}
+            fits: dict[Gap, tuple[int, ...]] = {}
+            inexact = 0
             for gap in sorted(options, key=lambda gap: gap.text.start):
                 (i, end_i), (j, end_j) = ((side.start, side.stop) for side in gap)
                 if fits:  # one step on, one pair of tokens has been exchanged for another

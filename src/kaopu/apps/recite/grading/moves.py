@@ -15,7 +15,8 @@ _PLACES = 40  # of one token that are looked at. A commoner one says nothing abo
 
 def partners(gaps: Sequence[Gap], size: int) -> dict[int, int]:
     """For each matched token of the text, its place in the attempt."""
-    matched, i, j = {}, 0, 0
+    matched: dict[int, int] = {}
+    i = j = 0
     for gap in [*gaps, Gap(range(size, size), range(0))]:
         matched.update(zip(range(i, gap.text.start), range(j, j + size), strict=False))
         i, j = gap.text.stop, gap.said.stop

@@ -92,14 +92,16 @@ def tidy(text: Text) -> Text:
     lines = (" ".join(line.split()) for line in _NOTE_MARKS.sub("", text.body).splitlines())
     title = " ".join(_NOTE_MARKS.sub("", text.title).split())
     title = title[1:-1] if re.fullmatch("《[^《》]*》", title) else title
-    short = {name: " ".join(getattr(text, name).split())[:100] for name in ("author", "dynasty")}
+    short: dict[str, Any] = {
+        name: " ".join(getattr(text, name).split())[:100] for name in ("author", "dynasty")
+    }
     return replace(
         text,
         body="\n".join(filter(None, lines)),
         title=title[:200],
         meaning=text.meaning.strip()[:2000],
         **short,
-    )  # type: ignore[arg-type]
+    )
 
 
 class _Refusal(Exception):
@@ -131,7 +133,7 @@ def _sheets(data: bytes) -> list[list[list[str]]]:
             raise _Refusal("file_too_large")
         sheets = []
         for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets[:50]:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs write a wrong size
+            sheet.reset_dimensions()  # some programs write a wrong size
             rows = islice(sheet.iter_rows(max_col=_COLUMNS, values_only=True), _ROWS)
             filled = (
                 [str(cell if cell is not None else "").replace("_x000D_", "") for cell in row]

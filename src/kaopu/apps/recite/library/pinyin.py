@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from typing import Any
 
 from pypinyin import Style, pinyin
 from pypinyin.contrib.tone_convert import to_tone
@@ -38,12 +39,14 @@ def readings(body: str, text_id: str = "") -> list[str]:
     found = [""] * len(body)
     for clause in _CLAUSE.finditer(body):
         read = _quotations().get(fold(clause[0]))
-        read = read or [
-            one for (one,) in pinyin(simplified(clause[0]), Style.TONE, errors=lambda s: [""] * len(s))
-        ]
+        read = read or [one for (one,) in pinyin(simplified(clause[0]), Style.TONE, errors=_unknown)]
         if len(read) == len(clause[0]):
             found[clause.start() : clause.end()] = read
     return found
+
+
+def _unknown(characters: str) -> Any:
+    return [""] * len(characters)
 
 
 @cache

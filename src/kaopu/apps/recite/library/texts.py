@@ -45,7 +45,7 @@ class Text:
     @property
     def opening(self) -> str:
         start = self.body.strip()[:24]
-        return re.split(r"(?<=...)[，。！？；：,.!?;\n]|\n", start)[0]
+        return re.split(r"(?<=[^，]{2})[，。！？；：,.!?;\n]|\n", start)[0]
 
     @property
     def label(self) -> str:

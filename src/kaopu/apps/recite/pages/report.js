@@ -18,7 +18,7 @@ export async function reportScreen([period], { date }) {
   return h(
     ".stack.report",
     segments(period, ["daily", "weekly"].map((name) => [name, t(name), link(["report", name])])),
-    h("header.heading.centre", step(-length, "earlier", "back"), h(".grow", h("h1", t(`title.${period}`, { name: nameOf(state.pupil) })), h("p.muted", dates)), step(length, "later", "next")),
+    h("header.heading.centre", step(-length, "earlier", "previous"), h(".grow", h("h1", t(`title.${period}`, { name: nameOf(state.pupil) })), h("p.muted", dates)), step(length, "later", "next")),
     h(
       "dl.figures",
       figure("attempts", report.attempts),

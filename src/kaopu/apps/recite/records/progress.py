@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Integer, bindparam, case, cast, delete, func, insert, select, update
+from sqlalchemy import Connection, Integer, Text, bindparam, case, cast, delete, func, insert, select, update
 
 from kaopu.apps.recite.attempts import NOTES, Mode, Result, Review
 from kaopu.apps.recite.feedback import Past, pattern_of
@@ -18,7 +18,7 @@ _RECENT = timedelta(100)  # within which the last try is compared with
 _MOST_PATTERNS = 50  # from one attempt. More is a text not yet learnt, and not fifty habits.
 
 _h, _e, _r = history.c, error_pattern.c, review_schedule.c
-_user, _content = bindparam("user"), bindparam("text")
+_user, _content = bindparam("user", type_=Text), bindparam("text", type_=Text)
 _ATTEMPT = select(history).where(_h.id == bindparam("attempt"))
 _CHANGE = update(history).where(_h.id == bindparam("attempt"))
 _FINISH = _CHANGE.where(_h.status == "draft")

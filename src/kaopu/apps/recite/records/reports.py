@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Text, bindparam, select
 
 from kaopu.apps.recite.attempts import Mode
 from kaopu.apps.recite.records.progress import Due, due
@@ -17,7 +17,7 @@ from kaopu.apps.recite.records.tables import error_pattern, history, report, ups
 Period = Literal["daily", "weekly"]
 
 _WEEK = dt.timedelta(7)
-_h, _e, _user = history.c, error_pattern.c, bindparam("user")
+_h, _e, _user = history.c, error_pattern.c, bindparam("user", type_=Text)
 ATTEMPTS = (
     select(_h.day, _h.at, _h.content, _h.title, _h.mode, _h.accuracy, _h.passed, _h.planned)
     .where(_h.owner == _user, _h.day.between(bindparam("start"), bindparam("end")), _h.status == "graded")
