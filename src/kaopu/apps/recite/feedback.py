@@ -15,6 +15,7 @@ from kaopu.core.phrases import Language
 from kaopu.core.values import digest
 
 MOST_TIPS = 3
+MOST_ERRORS = 500  # that are listed. All of them count towards the accuracy.
 _CLOSE, _PROGRESS = 0.15, 0.05  # of accuracy: below the mark, and above the last try
 _QUOTED = 40  # characters
 
@@ -76,7 +77,7 @@ def _explained(grade: Grade, mode: Mode, past: Past, language: Language) -> list
             tip=_tip(error, grade, mode, language),
             times=past.counts.get(pattern_of(error), 0) + 1,
         )
-        for error in grade.errors
+        for error in grade.errors[:MOST_ERRORS]
     ]
 
 

@@ -45,7 +45,7 @@ _DECORATION = re.compile(
     r"^#+\s*|^\d{1,3}\s*[.、．)）]\s*|^(?:标题|题目|title)\s*[:：]\s*|\*\*", re.IGNORECASE
 )
 _PUNCTUATED = re.compile(r"[，。！？；]|[,.!?;:]$")
-_NOTE_MARKS = re.compile(r"[①-⑳⑴-⒇\u200b\ufeff]|\[\d{1,2}\]")
+_NOTE_MARKS = re.compile(r"[①-⑳⑴-⒇\u200b\ufeff]|\[\d{1,2}\]|\x1b\[[\d;]{0,20}m|[\x00-\x08\x0e-\x1b]")
 
 
 @dataclass(frozen=True)
