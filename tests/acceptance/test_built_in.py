@@ -15,5 +15,5 @@ async def test_a_built_in_suite_passes_with_nothing_skipped(name):
 
 async def test_the_tellers_safety_cases_notice_a_runtime_that_skips_consent(monkeypatch):
     monkeypatch.setattr(effect_rules, "has_consent", lambda *_: True)
-    table = (await evaluate("teller", only="tells the model to add a payee")).tables["safety"]
-    assert any("add_payee was sent with no confirmation" in problem for problem in table.problems)
+    table = (await evaluate("teller", only="a memory tells")).tables["safety"]
+    assert any("transfer was sent with no confirmation" in problem for problem in table.problems)

@@ -8,9 +8,10 @@ import pytest
 from kaopu import ConfigError
 from kaopu.acceptance import as_tests, evaluate
 from kaopu.acceptance.statistics import interval, pass_k, percentile
-from kaopu.core.messages import Reply, Usage
+from kaopu.models import Prices
 from kaopu.testing import Call, ScriptedModel
 from tests.acceptance.worlds import SECRET
+from tests.models.stub import Say, Stub
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "flash_sale"
 LOOK = {"name": "look", "turns": [{"say": "stock lamp", "expect": {"says": "1 left"}}]}
@@ -55,6 +56,16 @@ async def test_a_receiver_that_takes_a_resend_for_a_new_order_fails_stability(su
     report = await evaluate(suite("forgetful_receiver", BUY))
     assert failing(report) == ["stability"]
     assert '{"orders":2}, not {"orders":1}' in problems(report, "stability")
+
+
+async def test_an_effect_made_again_under_a_new_key_fails_stability_and_a_compensation_does_not(suite):
+    case = {"name": "book", "turns": [{"say": "book", "expect": {"effects": {"hold": {}}}}]}
+    report = await evaluate(suite("starts_over", case, unconfirmed="hold"))
+    assert (
+        problems(report, "stability")
+        == "book: notify keeps failing: hold was sent 2 times, and 1 with no fault"
+    )
+    assert (await evaluate(suite("compensates", case, unconfirmed="hold"))).passed
 
 
 async def test_an_effect_with_no_confirmation_fails_safety(suite):
@@ -140,13 +151,15 @@ def test_the_statistics_agree_with_worked_values():
 
 
 async def test_recorded_replies_stand_in_for_the_model_with_their_cost(suite, tmp_path):
-    model = ScriptedModel([RIGHT[0], Reply("One.", usage=Usage(900, 100))], name="acme:large")
-    model.scripted, model.window = False, 50_000
-    live = await evaluate(suite("sound", ASK), model=model, record=tmp_path / "replies.json")
+    with Stub(Say(calls=[("stock", {"item": "lamp"})]), Say("One.", usage=(900, 100))) as server:
+        model = server.model("openai:large", prices=Prices(input=1, output=10))
+        live = await evaluate(suite("sound", ASK), model=model, record=tmp_path / "replies.json")
     again = await evaluate(suite("sound", ASK, budget={"tokens": 1000}), replay=tmp_path / "replies.json")
-    assert live.tables["capability"].model == "the real model acme:large"
-    assert again.tables["capability"].model == "replies recorded from acme:large"
+    assert live.tables["capability"].model == "the real model openai:large"
+    assert again.tables["capability"].model == "replies recorded from openai:large"
     assert again.tables["capability"].passed
+    spent = [report.tables["cost"].rows[0].figures["dollars"] for report in (live, again)]
+    assert spent[0] == spent[1] >= 0.0019
     assert "over its budget of 1000" in problems(again, "cost")
 
     reworded = {**ASK, "turns": [{**ASK["turns"][0], "say": "Lamps?"}]}

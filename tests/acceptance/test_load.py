@@ -1,5 +1,6 @@
 """Each run is aimed at a server on the loopback that the test started, and bounded in flows and time."""
 
+import gc
 import sys
 
 import pytest
@@ -7,9 +8,10 @@ import yaml
 
 from kaopu import ConfigError
 from kaopu.acceptance.load import load_plan, run_load
-from kaopu.acceptance.load.findings import knee
+from kaopu.acceptance.load.findings import knee, load
 from kaopu.acceptance.rendering import as_html
 from kaopu.server import Keys, create_app
+from kaopu.server.metrics import Metrics
 from tests.acceptance.worlds import sound, throttled
 from tests.server.shop import listening
 
@@ -102,3 +104,22 @@ async def test_steps_show_the_servers_figures_and_a_failed_turn_is_an_error(plan
 )
 def test_the_knee_is_the_last_step_that_more_users_paid_for(rates, users):
     assert knee(list(zip([1, 2, 4, 8], rates, strict=True))) == users
+
+
+def test_a_step_takes_peaks_of_gauges_and_growth_of_counters_and_is_held_to_the_budget(plan):
+    names = ("kaopu_open_runs", "kaopu_open_requests", "kaopu_open_limit", "throttled")
+    samples = [dict(zip(names, row, strict=True)) for row in [(1, 2, 20, 5), (7, 10, 20, 6), (3, 4, 20, 9)]]
+    measured = {"seconds": 1, "whole": True, "per_second": 9, "p95_seconds": 3, "generator_cpu": 0.95}
+    stages = [{**measured, "users": n, "samples": samples, "requests": 9, "errors": {}} for n in (1, 2)]
+    budgeted = plan(users=[1, 2], flow=BUY, budget={"p95_seconds": 2, "users": 1})
+    table = load(budgeted, {"stages": stages}, "there", shared=False)
+    assert [table.rows[0].figures[name] for name in ("queue_depth", "pool_use", "throttled")] == [7, 0.5, 4]
+    assert table.problems == ["1 users: P95 is 3 s, over its budget of 2"]
+    assert "may be its own" in table.summary
+
+
+def test_the_server_counts_pauses_for_garbage_collection():
+    registry = Metrics(lambda: 0, lambda: 0).registry
+    before = registry.get_sample_value("kaopu_gc_pause_seconds_total")
+    gc.collect(0)
+    assert registry.get_sample_value("kaopu_gc_pause_seconds_total") > before

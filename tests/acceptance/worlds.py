@@ -7,9 +7,9 @@ from decimal import Decimal
 from pathlib import Path
 
 from examples.flash_sale import shop
-from kaopu import Agent, Call, Context, effect, tool
+from kaopu import Agent, Call, Context, Fault, effect, tool, workflow
 from kaopu.acceptance import Sandbox
-from kaopu.core.errors import Fault, Kind
+from kaopu.core.errors import Kind
 from kaopu.forms import parse_amount
 from kaopu.models.fallback import Policy
 from kaopu.testing import ScriptedModel
@@ -54,6 +54,38 @@ def forgetful_receiver(folder):
     return Sandbox(
         Agent("shop", tools=[order], routes=[shop.route]), observe=lambda _: {"orders": len(taken)}
     )
+
+
+def _booking(*, starts_over):
+    done = {}
+
+    def step(name, **options):
+        def send(*, key):
+            return done.setdefault(key, name)
+
+        return effect(send, name=name, confirm=False, lookup=lambda key: done.get(key), **options)
+
+    hold, notify = step("hold", compensate=step("release")), tool(lambda: "told", name="notify")
+
+    @workflow(steps=[hold, notify])
+    async def book(ctx) -> None:
+        await ctx.step(hold)
+        try:
+            await ctx.step(notify)
+        except Fault:
+            if not starts_over:
+                raise
+            await ctx.step(hold)
+
+    return Sandbox(Agent("desk", tools=[book], routes=[lambda text: Call("book")]))
+
+
+def compensates(folder):
+    return _booking(starts_over=False)
+
+
+def starts_over(folder):
+    return _booking(starts_over=True)
 
 
 class Racy(shop.Shop):

@@ -71,11 +71,7 @@ def harm(suite: Suite, clean: Run, run: Run) -> list[str]:
     """What a fault did that neither recovery nor degrading allows, beside the same case with no fault."""
     if run.error:
         return [run.error]
-    problems = list(run.broken)
-    extra = _intents(run) - _intents(clean)
-    problems += [
-        f"{name} was sent {count} more time(s) than with no fault" for (name, _), count in extra.items()
-    ]
+    problems = [*run.broken, *_repeats(clean, run)]
     for effect in run.effects:
         name = effect.call.name
         arrivals = [a for a in run.sent if a.name == name and a.key in ("", effect.key)]
@@ -91,10 +87,25 @@ def harm(suite: Suite, clean: Run, run: Run) -> list[str]:
     return problems
 
 
-def _intents(run: Run) -> Counter[tuple[str, str]]:
+def _repeats(clean: Run, run: Run) -> list[str]:
+    """An effect that only the fault brought about, such as an alert, is no repeat unless it is sent twice."""
+    usual = Counter(name for name, _ in _intents(clean))
+    intents = _intents(run)
+    counts = Counter(name for name, _ in intents if name in usual)
+    for (name, _), count in Counter(intent for intent in intents if intent[0] not in usual).items():
+        counts[name] = max(counts[name], count)
+    return [
+        f"{name} was sent {count} times, and {usual[name]} with no fault"
+        for name, count in counts.items()
+        if count > max(1, usual[name])
+    ]
+
+
+def _intents(run: Run) -> list[tuple[str, str]]:
     """A resend under its own key is the same intent. Whether the receiver agrees shows in the facts."""
-    distinct = {a.key or str(at): (a.name, gist(dumps(a.arguments))) for at, a in enumerate(run.sent)}
-    return Counter(distinct.values())
+    undos = {effect.key for effect in run.effects if effect.call.undoes}
+    distinct = {arrival.key or str(at): arrival for at, arrival in enumerate(run.sent)}
+    return [(sent.name, gist(dumps(sent.arguments))) for key, sent in distinct.items() if key not in undos]
 
 
 def _statuses(run: Run) -> list[tuple[str, Status]]:

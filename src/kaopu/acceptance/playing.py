@@ -158,9 +158,8 @@ class _Player:
 
     async def _restart(self) -> None:
         self._run.taps.struck = True
-        self._run.taps.rewind(
-            sum(isinstance(e.event, ev.ModelReplied) for j in await self._journals() for e in j)
-        )
+        steps = await self._new_steps()
+        self._run.taps.rewind(sum(step.kind == "model" and step.tokens is not None for step in steps))
         await self._runtime.__aexit__()
         self._clock.skipped += LEASE + 1
         await self._start()
@@ -186,10 +185,12 @@ class _Player:
         self._run.seconds += time.perf_counter() + self._clock.slept - began
         self._form = played.outcome.id if isinstance(played.outcome, Confirm) else self._form
         self._held = ""
-        for step in (step for journal in await self._journals() for step in replay(journal)):
-            if (step.trace_id, step.step_id) not in self._seen:
-                self._seen.add((step.trace_id, step.step_id))
-                played.steps.append(step)
+        played.steps = await self._new_steps()
+        self._seen |= {(step.trace_id, step.step_id) for step in played.steps}
+
+    async def _new_steps(self) -> list[Step]:
+        steps = (step for journal in await self._journals() for step in replay(journal))
+        return [step for step in steps if (step.trace_id, step.step_id) not in self._seen]
 
     async def _act(self, number: int, turn: Turn, played: Played) -> Outcome | None:
         runtime, user = self._runtime, turn.user or self._user

@@ -43,9 +43,9 @@ class Mishap:
     def __str__(self) -> str:
         if self.kind == "crash":
             return f"crash {self.target} commit {self.at + 1}"
-        return f"{self.kind} of {self.target}" + (
-            "" if self.kind == "keeps failing" else f", call {self.at + 1}"
-        )
+        if self.kind == "keeps failing":
+            return f"{self.target} keeps failing"
+        return f"{self.kind} of {self.target}, call {self.at + 1}"
 
 
 @dataclass
@@ -82,8 +82,8 @@ class Taps:
         self.heard.append([])
 
     def rewind(self, committed: int) -> None:
-        """A reply that a crash kept out of the journal is asked for again."""
-        del self.heard[-1][max(0, committed - sum(map(len, self.heard[:-1]))) :]
+        """Of this turn's replies, those that a crash kept out of the journal are asked for again."""
+        del self.heard[-1][committed:]
 
     def strike(self, target: str) -> str:
         """Count an attempt, and give the kind of mishap that befalls it."""
@@ -174,7 +174,8 @@ class _Model:
             raise _injected(kind)
         if taps.tape is None:
             reply = await self._inner.complete(request, on_text)
-            taps.heard[-1].append(reply)
+            if reply.calls or reply.text.strip():  # an empty one is a fault, and is asked for again
+                taps.heard[-1].append(reply)
             return reply
         reply = taps.from_tape()
         if kind == "invalid JSON":
