@@ -11,7 +11,8 @@ from kaopu.apps.recite import recitation
 from kaopu.apps.recite.records import progress
 from kaopu.apps.recite.records.tables import error_pattern, history, report, review_schedule
 from kaopu.testing import Crash, FakeClock, ScriptedModel, crash_at
-from tests.server.shop import until
+from tests.scale.servers import stored
+from tests.server.shop import token, until
 
 POEM = "床前明月光，疑是地上霜。举头望明月，低头思故乡。"
 SLIP, HALF = POEM.replace("霜", "雪"), POEM[:12]
@@ -51,6 +52,7 @@ async def test_no_attempt_at_the_text_gets_a_kind_word_and_leaves_no_mark(coach,
         ({"content_id": "悯农"}, 422),
         ({"mode": "spoken"}, 422),
         ({"reference": "。"}, 422),
+        ({"reference": "1 2", "mode": "dictation"}, 422),
         ({"reference": POEM, "text": "好" * 20_001}, 422),
         ({"content_id": "primary-17", "passage": [3, 9]}, 422),
     ],
@@ -169,6 +171,7 @@ async def test_a_report_is_one_row_and_never_stale(coach):
     assert [(row.type, row.date) for row in await coach.rows(report)] == [("weekly", date(2027, 1, 4))]
 
 
+@pytest.mark.sqlite
 async def test_the_lists_use_their_indexes(coach):
     found = await coach.runtime.database.read(plans)
     assert "kaopu_recite_review_due" in found["due"]
@@ -221,7 +224,7 @@ async def test_a_parent_reaches_their_own_children_and_no_others(coach, store):
 
     assert (await mum.delete(f"/pupils/{child}")).status_code == 204
     assert (await mum.read("/family"))["children"] == []
-    files = b"".join(path.read_bytes() for path in coach.runtime.database.path.parent.glob("kaopu.db*"))
+    files = stored(store)
     assert not any(word.encode() in files for word in ("菠萝蜜", "小雨"))
 
 
@@ -288,3 +291,19 @@ async def test_a_weeks_tips_are_written_in_one_call_that_nobody_waits_for(open_c
 
     await until(written)
     model.assert_done()
+
+
+async def test_a_link_to_the_app_stays_signed_in_and_leads_nowhere_else(coach):
+    async def sign_in(app):
+        response = await coach.backend.get(f"{coach.url}/signin", params={"token": token("ann"), "app": app})
+        return response.headers["location"], "Max-Age" in response.headers["set-cookie"]
+
+    assert await sign_in("recitation") == ("./apps/recitation/", True)
+    assert await sign_in("../elsewhere") == ("./", False)
+
+
+async def test_the_longest_text_with_a_mistake_in_every_line_is_recorded(coach):
+    result = await coach.recite(
+        "春风又缘江南岸，" * 2500, reference="春风又绿江南岸，" * 2500, mode="written"
+    )
+    assert (result["accuracy"], len(result["errors"])) == (6 / 7, 500)
