@@ -12,6 +12,7 @@ from kaopu.core.errors import InputError
 from kaopu.memory import Memories, events
 from kaopu.search.stored import VECTORS
 from kaopu.store import metadata
+from tests.scale.servers import stored
 
 
 class Topics:
@@ -129,15 +130,14 @@ async def test_a_period_in_the_query_picks_the_episode(memory, clock, query, bes
     assert await ids(memory.recall(query, k=1)) == [best]
 
 
-async def test_another_processes_write_is_recalled_at_once(memory, database):
+async def test_another_processes_write_is_recalled_at_once(memory, store):
     assert await memory.recall("kayak") == []
     program = f"""
 import asyncio, os
 from kaopu.memory import Memories
 from kaopu.store import Database
-from tests.scale.servers import stored
 async def main():
-    await (database := Database("{database.url}")).open()
+    await (database := Database("{store}")).open()
     await Memories(database).of("ann").add_episode("a red kayak", id="k")
     os._exit(0)
 asyncio.run(main())"""

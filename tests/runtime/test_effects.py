@@ -440,7 +440,7 @@ async def test_an_app_reserves_and_releases_inside_the_journals_commit(start):
         routes=[lambda text: PAY],
     )
     runtime = await start(agent)
-    await runtime.database.write(lambda db: db.execute(text("CREATE TABLE held (key TEXT, amount TEXT)")))
+    await runtime.database.write(lambda db: db.execute(text("CREATE TABLE held (key TEXT, amount NUMERIC)")))
     assert "The bank said no." in (await runtime.chat(user="u").send("pay")).text
     answers = await asyncio.gather(*(runtime.chat(user=f"u{n}").send("pay") for n in range(5)))
     assert sorted(answer.effects[0].code for answer in answers) == ["", "limit", "limit", "limit", "limit"]

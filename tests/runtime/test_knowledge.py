@@ -148,7 +148,7 @@ async def test_erasure_waits_for_an_unsettled_effect_and_then_follows_by_itself(
         )
 
     async def gone():
-        return b"quokka" not in stored(store)
+        return told and b"quokka" not in stored(store)
 
     await until(gone)
     assert told == ["u"]

@@ -5,6 +5,7 @@ from sqlalchemy import func, select
 
 from kaopu.store import metadata
 from kaopu.store.served import tasks
+from tests.scale import servers
 from tests.server.shop import clerk, until
 
 
@@ -167,12 +168,12 @@ async def test_memory_has_a_history_that_can_be_rolled_back_and_forgotten(shop):
     assert "Paris" not in (await shop.ann.get("/api/memory/export")).text
 
 
-async def test_erasure_leaves_nothing_of_the_user_in_the_files(shop, tmp_path):
+async def test_erasure_leaves_nothing_of_the_user_in_the_files(shop, store):
     await shop.bob.say("kept words")
     await shop.ann.say("private words", headers={"Idempotency-Key": "k"})
     await shop.ann.finished((await shop.ann.say("private words", "run-async")).json()["task_id"])
     assert len((await shop.operator.read("/api/console/runs", q="private"))["items"]) == 2
     assert (await shop.ann.delete("/api/users/ann")).json() == {"erased": True}
-    stored = b"".join(file.read_bytes() for file in tmp_path.glob("kaopu.db*"))
+    stored = servers.stored(store)
     assert (b"kept words" in stored, b"private words" in stored) == (True, False)
     assert (await shop.ann.read("/api/chats"))["items"] == []

@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from kaopu.server import Limits
 from kaopu.store.served import requests
+from tests.scale.servers import stored
 from tests.server.shop import until
 
 KEY = {"Idempotency-Key": "k1"}
@@ -95,6 +96,6 @@ async def test_a_repeated_stream_joins_the_same_run(shop):
     assert await runs(shop) == 1
 
 
-async def test_a_token_is_never_stored(shop, tmp_path):
+async def test_a_token_is_never_stored(shop, store):
     made = await shop.backend.post("/api/tokens", json={"user_id": "ann"}, headers=KEY)
-    assert all(made.json()["token"].encode() not in file.read_bytes() for file in tmp_path.glob("kaopu.db*"))
+    assert made.json()["token"].encode() not in stored(store)
