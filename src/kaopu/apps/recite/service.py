@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from kaopu import InputError, Language
 from kaopu.apps.recite.attempts import Attempt, Mode
 from kaopu.apps.recite.grading import check
+from kaopu.apps.recite.grading.dictation import words_of
 from kaopu.apps.recite.library.passages import passage
 from kaopu.apps.recite.library.texts import Text
 from kaopu.apps.recite.records import people, progress, reports, shelf
@@ -30,7 +31,7 @@ def text_for(db: Connection, pupil: people.Pupil, attempt: Attempt, mode: Mode) 
         text = shelf.find(db, pupil, attempt.content_id, language)
     if attempt.passage:
         text = passage(text, *attempt.passage, language)
-    check(text.body, attempt.text, language)
+    check(text.body if mode != "dictation" or words_of(text.body) else "", attempt.text, language)
     return text, attempt.language or language_of(text.body, "zh")
 
 

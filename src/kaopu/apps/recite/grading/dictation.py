@@ -12,6 +12,7 @@ from kaopu.apps.recite.grading.characters import HAN
 from kaopu.apps.recite.grading.results import PASS_MARK, Grade, Line, Mistake, Status
 from kaopu.apps.recite.grading.tokens import tokenize
 from kaopu.apps.recite.wording import phrase
+from kaopu.core.errors import InputError
 from kaopu.core.phrases import Language
 
 _ITEM = re.compile(r"[^\n\r\t,，、;；。/|]+")
@@ -43,7 +44,8 @@ def grade_dictation(
     The kinds of error are `blank`, `homophone`, `lookalike`, `misspelt`, `wrong` and `extra`.
     """
     check(words, attempt, language)
-    spans = words_of(words)
+    if not (spans := words_of(words)):
+        raise InputError(phrase("no_reference", language))
     wanted = [words[start:end] for start, end in spans]
     written = [attempt[start:end] for start, end in words_of(attempt)]
     if len(written) == 1 and len(written[0]) == sum(map(len, wanted)):  # with nothing between the words
@@ -69,7 +71,7 @@ def grade_dictation(
         "extra", "", "", phrase("at_item", language, number=len(wanted) + 1), lines=(len(wanted),) * 2
     )
     errors += [replace(after, actual=" ".join(extra), spans=((len(words), len(words)),))] if extra else []
-    accuracy = correct / max(1, len(wanted) + len(extra))
+    accuracy = correct / (len(wanted) + len(extra))
     return Grade(
         accuracy, accuracy >= pass_mark, errors, lines, correct, len(wanted), len(extra), pass_mark, status
     )
