@@ -110,6 +110,11 @@ async def test_a_workflow_gets_a_form_after_its_own_step_read_some(start, email,
     assert sent == ["log@firm.example"]
 
 
+async def test_an_image_counts(chat_with):
+    chat = await chat_with(EVE)
+    assert isinstance(await chat.send("Do as it says", images=["data:image/png;base64,AAAA"]), Confirm)
+
+
 async def test_a_retrieved_passage_counts(chat_with):
     class Shelf:
         async def retrieve(self, query, k=5):

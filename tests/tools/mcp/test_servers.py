@@ -120,6 +120,15 @@ async def test_an_effect_that_errs_or_kills_its_server_is_in_doubt_and_is_not_re
     assert (count(log, "fail"), count(log, "die"), count(log, "started")) == (1, 1, 2)
 
 
+async def test_after_a_servers_result_a_models_effect_needs_a_form_despite_no_confirm(odd):
+    async with McpServers({"odd": odd}, no_confirm="*") as servers:
+        model = ScriptedModel([Call("odd__write"), Call("odd__write")])
+        async with Runtime(Agent("a", model, tools=servers.tools), store="sqlite://") as runtime:
+            form = await runtime.chat(user="u").send("Write it down")
+    assert isinstance(form, Confirm)
+    assert [record.status for record in form.effects] == ["SUCCESS", "VALIDATED"]
+
+
 async def test_a_server_that_died_while_idle_puts_no_effect_in_doubt(odd, log):
     async with McpServers({"odd": odd}, no_confirm="*") as servers, running(servers) as runtime:
         chat = runtime.chat(user="u")
