@@ -63,7 +63,9 @@ def is_fresh(view: View, effect: Effect, tool: EffectTool[object]) -> bool:
 
 
 def has_consent(view: View, effect: Effect, check: ev.EffectChecked) -> bool:
-    if not (check.confirm or check.outstanding or effect.forms or _insists(effect) or is_steered(effect.call)):
+    if not (
+        check.confirm or check.outstanding or effect.forms or _insists(effect) or is_steered(effect.call)
+    ):
         return True
     approval = effect.approval
     return (
