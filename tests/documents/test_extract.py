@@ -229,6 +229,12 @@ def test_no_single_misread_character_gives_a_wrong_sum_or_account_unflagged(chan
     assert all(value is None or same(name, value, truth[name]) for name, value in trusted.items())
 
 
+@pytest.mark.parametrize(("amount", "doubted"), [("90.00", False), ("9.00", True)])
+async def test_lines_are_confirmed_by_a_printed_sum_and_never_by_their_own(amount, doubted):
+    text = f"Invoice No: A\nItem    Amount\nDesk    {amount}\nLamp    10.00\nVAT     20.00\nTotal   120.00"
+    assert [line["amount"].needs_review for line in (await extract(text.encode())).lines] == [doubted] * 2
+
+
 class Parcel(BaseModel):
     contents: str
     weight: Decimal

@@ -49,7 +49,7 @@ def _runs_on(above: Row, row: Row, margin: float) -> bool:
         and row.x(0) < left + above.height
         and row.top - above.bottom < 2 * row.height
     )
-    broken = bool(re.search(r"\d[.,]$", above.plain) and re.match(r"\d\d", row.plain))
+    broken = bool(re.search(r"\d[.,]\d?$", above.plain) and row.plain[0].isdigit())
     prose = "\t" not in above.text + row.text and not (above.sideways or row.sideways)
     return (
         full

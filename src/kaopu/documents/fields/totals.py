@@ -143,7 +143,10 @@ def check_totals(
             found.check("arithmetic", False, "total", "net", "tax")
     elif total is not None and net is not None:
         found.check("arithmetic", net + (tax or 0) + extra == total, "total", "net", "tax")
-    added_up = lines is not None and any(one in (lines, lines + adjusted) for one in (net, total))
+    own = found.fields.get("net")
+    circular = own and own.source == "derived" and not own.confirmed  # it is only the lines, added up
+    targets = (total,) if circular else (net, total)
+    added_up = lines is not None and any(one in (lines, lines + adjusted) for one in targets)
     if lines is not None and "net" in found.fields and found.fields["net"].source != "derived":
         # Where a line does not multiply out, it is more likely the table that was misread than the sums.
         sound = exact or all(map(multiplies, found.lines))

@@ -89,7 +89,7 @@ def router(bank: Bank, ocr: Ocr | None = None) -> APIRouter:
                 read = await documents.extract(data, ocr=ocr, limits=LIMITS)
                 digest, pages = await asyncio.to_thread(_digest_and_pages, data, read)
         except documents.Unreadable as error:
-            detail = phrase(f"unreadable_{error.cause}", language, reason=error.reason)
+            detail = phrase(f"unreadable_{error.cause}", language)
             raise Problem(_STATUSES.get(error.cause, 422), f"document_{error.cause}", detail) from None
         finally:
             waiting.remove(user)
