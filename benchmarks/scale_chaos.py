@@ -32,6 +32,21 @@ PATIENCE = 90  # seconds after which a request counts as lost
 PAST_THE_LEASE = 8
 
 
+def stored_for_each(postgres, visits):
+    """Rows, and kB with indexes and without dead rows, for each visit."""
+    postgres.sql("VACUUM FULL")
+    tables = postgres.sql(
+        "SELECT relname, pg_total_relation_size(oid) FROM pg_class WHERE relkind = 'r' AND relname ~ '^kaopu_'"
+    )
+    counts = {name: postgres.sql(f"SELECT count(*) FROM {name}")[0][0] for name, _ in tables}
+    size = sum(size for name, size in tables if counts[name] >= visits)
+    return {
+        "events": round(counts["kaopu_events"] / visits, 1),
+        "rows": round(sum(counts.values()) / visits, 1),
+        "kB": round(size / visits / 1000, 1),
+    }
+
+
 class Cluster:
     def __init__(self, folder, postgres, redis, wire):
         self.folder, self.postgres, self.redis, self.wire = folder, postgres, redis, wire
@@ -184,13 +199,23 @@ async def chaos(users, rounds, calm):
                 load.problems.append(f"{died - rounds} processes ended by themselves")
         finally:
             await cluster.stop()
+        stored = stored_for_each(postgres, len(load.users))
         if load.problems:
+            faults = (
+                "SELECT type, data FROM kaopu_events WHERE type ~* 'fail|refus' ORDER BY position LIMIT 30"
+            )
+            print(*postgres.sql(faults), sep="\n", file=sys.stderr)
             print((folder / "log").read_text()[-4000:], file=sys.stderr)
     longest = dict.fromkeys(FAULTS, 0)
     for fault, began, ended in spans:
         waits = (end - max(start, began) for start, end in load.waits if start < ended and end > began)
         longest[fault] = max(longest[fault], round(max(waits, default=0), 1))
-    return {"visits": len(load.users), "problems": load.problems, "longest_wait_seconds": longest}
+    return {
+        "visits": len(load.users),
+        "problems": load.problems,
+        "longest_wait_seconds": longest,
+        "each_visit": stored,
+    }
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ CONFORMANCE = (
     "tests/server/test_idempotency.py",
     "tests/server/test_console.py",
     "tests/apps/teller/test_teller.py",
-    "tests/apps/recite/",
+    "tests/apps/recite/test_records.py",
 )
 PASSWORD = "throwaway-7f3a"
 

@@ -37,6 +37,7 @@ async def test_every_route_is_closed_to_nobody_and_to_the_wrong_user(open_shop):
         "/(run|run-async|stream)$": {"text": "hi", "chat_id": "c"},
         "/ag-ui$": {"threadId": "c", "runId": "r", "messages": [message]},
         "/amend$": {"fields": {"amount": "6"}},
+        "/set-aside/resume$": {"chat_id": "c"},
         "/api/memory$": {"text": "a note"},
         "/api/reviews/{id}$": {"decision": "deny", "reason": "no"},
     }

@@ -4,6 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from kaopu.server.routes.site import PAGES
+from kaopu.store import Database
+from kaopu.store.jobs import ASIDE, NEVER
+from kaopu.store.tables import streams
 from tests.browser import PHONE, browse, chromium, expect, serving  # noqa: F401
 from tests.server.shop import KEYS, token
 from tests.server.travel import HOSTILE, TRIP, Desk, client, seed, travel_app
@@ -22,7 +25,7 @@ def site(tmp_path_factory, chromium):  # noqa: F811
         seed(url)
         backend.post("/api/agents/travel/run", json={"user_id": HOSTILE, "text": HOSTILE}).raise_for_status()
         runs = {run["request"]: run["id"] for run in operator.get("/api/console/runs").json()["items"]}
-        yield SimpleNamespace(url=url, desk=desk, runs=runs, backend=backend)
+        yield SimpleNamespace(url=url, desk=desk, runs=runs, backend=backend, store=store)
 
 
 @pytest.fixture
@@ -35,6 +38,16 @@ def console(site, browse):  # noqa: F811
 
 def link(page, name):
     return page.get_by_role("link", name=name)
+
+
+def test_a_chat_that_is_set_aside_is_listed_with_the_queues_and_resumed(console, site):
+    site.backend.post("/api/agents/travel/run", json={"user_id": "kim", "chat_id": "fatal", "text": "Hi"})
+    with Database(site.store).connect() as db:
+        db.execute(streams.update().where(streams.c.name == "fatal").values(holder=ASIDE, due_at=NEVER))
+    page = console("queues")
+    expect(link(page, "fatal")).to_be_visible()
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_text("kept killing")).to_have_count(0)
 
 
 def test_runs_are_searched_and_the_search_is_in_the_url(console):

@@ -239,6 +239,28 @@ async def test_a_commit_whose_answer_is_lost_pays_once(start, postgres, lost):
         assert (wire.lose_answer_to, len(bank.requests), len(bank.paid)) == (None, 1, 1)
 
 
+async def test_a_check_that_reads_the_store_during_an_outage_is_run_again(start, postgres):
+    bank, checks = Bank(), []
+
+    async def check(ctx):
+        checks.append(1)
+        if len(checks) <= 3:  # as often as a failing check is tried
+            wire.cut()
+        try:
+            await ctx.database.read(run("SELECT 1"))
+        finally:
+            wire.is_cut = False
+
+    with Wire(postgres) as wire:
+        runtime = await start(bank.agent([PAY, "OK."], confirm=False, check=check), store=wire.url)
+        await runtime.chat("c", user="u").submit("pay")
+
+        async def paid():
+            return bank.paid
+
+        await until(paid)
+
+
 async def test_a_server_that_refuses_is_named_without_the_password(postgres):
     wrong = postgres.replace(PASSWORD, "wr0ng-secret")
     for url, reason in {

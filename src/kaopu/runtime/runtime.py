@@ -271,11 +271,10 @@ class Runtime:
         """Chats whose run kept killing its worker."""
         return await self.database.read(jobs.set_aside)
 
-    async def resume(self, chat: str) -> None:
-        """Let a chat that was set aside go on from where it was."""
+    async def resume(self, chat: str) -> bool:
+        """Let a chat that was set aside go on from where it was. False if it is not set aside."""
         resume = partial(jobs.resume, chat=check_name(chat, "chat id"), now=self.clock.now())
-        if not await self.database.write(resume):
-            raise NotFound(f"The chat {chat!r} is not set aside.")
+        return await self.database.write(resume)
 
     def _make_worker(self, slots: int) -> Worker:
         if not self.database.concurrent:

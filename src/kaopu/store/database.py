@@ -37,6 +37,10 @@ _ADVICE = {
 _FATAL_STATES = ("08", "25006", "25P03", "28", "3D", "40", "53", "55P03", "57", "58", "XX")
 
 
+class Unreachable(StoreError):
+    """The server is away, through no fault of the work. A tool or a check that meets this is run again."""
+
+
 class Shared(Connection):
     """Other chats' writes are in the same transaction, so a job must not end it."""
 

@@ -25,7 +25,7 @@ from sqlalchemy.exc import DBAPIError
 from kaopu.core.errors import ConfigError, StoreError
 from kaopu.core.secrets import guard, redact
 from kaopu.store import steps, vectors
-from kaopu.store.database import Database, Job, Shared, is_fatal
+from kaopu.store.database import Database, Job, Shared, Unreachable, is_fatal
 from kaopu.store.locks import SCOPES, STORE, lock_key
 from kaopu.store.migrations import is_current, migrate
 
@@ -169,7 +169,8 @@ class Postgres(Database):
         cause = getattr(error, "orig", error)
         said = redact(str(cause).strip().partition("\n")[0])
         advice = _ADVICE.get(_state(error), f"{said}. Check the server and the URL,")
-        return StoreError(
+        away = _state(error).startswith(("08", "57P")) or not _state(error)
+        return (Unreachable if away else StoreError)(
             f"The database {self} cannot be used: {advice} and try again. Nothing that was recorded is lost."
         )
 
@@ -201,7 +202,7 @@ class _Lane:
 
     def _attempt(
         self, how: Callable[[Connection, list[Job]], None], jobs: list[Job], tries: int = TRIES
-    ) -> StoreError | None:
+    ) -> Exception | None:
         """Gives an error if the server cannot be reached."""
         self._committing = False
         for job in jobs:
@@ -212,7 +213,7 @@ class _Lane:
         except (StoreError, ConfigError) as error:
             for job in jobs:
                 job.error = error
-            return StoreError(str(error))
+            return error
         try:
             how(connection, jobs)
         except Exception as error:

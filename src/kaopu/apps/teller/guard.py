@@ -35,7 +35,9 @@ async def enforce(
     """Store the decision and act on it. The customer hears of a limit, but of no other rule, even by its code."""
     # A form that is only being shown has been allowed nothing yet: it is checked again once approved.
     if decision.verdict != "allow" or ctx.checked:
-        await database(ctx).write(lambda db: records.keep(db, key, ctx.user, decision, ctx.now))
+        await database(ctx).write(
+            lambda db: records.keep(db, key, ctx.user, decision, ctx.now), scope=ctx.user
+        )
     if decision.verdict == "allow":
         return settled
     if decision.verdict == "review":

@@ -22,6 +22,7 @@ from kaopu.runtime.actions.prompts import prompter_for
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.session import Session
 from kaopu.runtime.steps import Action, Chore
+from kaopu.store.database import Unreachable
 from kaopu.tools import BaseTool, Context
 from kaopu.tools.function import fault_from, objection
 
@@ -97,7 +98,7 @@ async def guarded(work: Awaitable[T], timeout: float | None = None) -> T:
             return await work
         async with limit:
             return await work
-    except (Refused, NeedsReview):
+    except (Refused, NeedsReview, Unreachable):
         raise
     except asyncio.CancelledError as error:
         if (task := asyncio.current_task()) and task.cancelling():
