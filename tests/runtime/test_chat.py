@@ -229,7 +229,7 @@ async def test_output_is_typed_corrected_and_still_typed_after_a_restart(start):
     assert (await (await chat_with(start, agent)).send("?", id="m")).output == Quote(price="9.90")
     assert (await (await chat_with(start, agent)).send("?", id="m")).output == Quote(price="9.90")
     assert "price: Input should be a valid decimal" in prompt(agent)
-    hopeless = agent_of(["no"] * 9, output=Quote)
+    hopeless = Agent("hopeless", ScriptedModel(["no"] * 9), output=Quote)
     assert (await (await start(hopeless)).chat(user="u").send("?")).reason == "bad_format"
 
 
@@ -251,7 +251,7 @@ async def test_a_limit_ends_the_turn_with_what_it_has(start, limit, usage, calls
 
 
 async def test_the_time_limit_interrupts_a_call_but_not_a_wait_for_the_user(start):
-    hung = agent_of([lambda _: Gate().hold()], max_seconds=0.05)
+    hung = Agent("hung", ScriptedModel([lambda _: Gate().hold()]), max_seconds=0.05)
     assert (await (await start(hung)).chat(user="u").send("go")).reason == "max_seconds"
 
     clock = FakeClock()

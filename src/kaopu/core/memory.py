@@ -37,3 +37,4 @@ class Memory:
     chat: str | None = None
     turn: int | None = None
     status: Status = "current"
+    clean: bool = False  # said in a chat that no untrusted text had entered

@@ -224,6 +224,7 @@ class Exchange(NamedTuple):
     tools: tuple[tuple[str, str], ...] = ()
     conclusion: str = ""
     corrects: tuple[int, ...] = ()  # earlier turns, a constraint of which this one lifted or replaced
+    clean: bool = False
 
 
 @dataclass(eq=False, slots=True)

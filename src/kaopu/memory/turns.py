@@ -35,6 +35,7 @@ class Turn:
     tools: Sequence[tuple[str, str]] = ()
     conclusion: str = ""
     corrects: Sequence[int] = ()
+    clean: bool = False  # no untrusted text had entered the chat
 
 
 def origin(chat: str, number: int, part: str = "") -> str:
@@ -101,6 +102,7 @@ class Reading:
 
     def _episodes(self, text: str, source: str, speaker: str) -> list[Event]:
         where = {"source": source, "speaker": speaker, "chat": self.turn.chat, "turn": self.turn.number}
+        where |= {"clean": True} if self.turn.clean and source != "user" else {}
         return [Event("episode", self.turn.at, {"text": p, **where}) for p in _passages(text) if p.strip()]
 
 

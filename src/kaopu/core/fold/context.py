@@ -32,9 +32,10 @@ def owe_memory(state: ChatState, turn: Turn, outcome: Outcome) -> None:
     reply = outcome.text if isinstance(outcome, Answer | Question) else ""
     concluded = bool(frame.task.finished) and not frame.task.stage
     tools = tuple((name, text[:_RESULT_LENGTH]) for name, text in results) if frame.reply else ()
+    conclusion = reply if concluded else ""
     state.unremembered.append(
         Exchange(
-            turn.number, turn.at, turn.said.text, reply, tools, reply if concluded else "", turn.corrects
+            turn.number, turn.at, turn.said.text, reply, tools, conclusion, turn.corrects, not state.exposed
         )
     )
 

@@ -86,7 +86,7 @@ def _read(state: ChatState, event: ev.MessageRead, at: float) -> None:
     else:
         frame.history.append(Message("user", turn.said.text, images=turn.said.images, at=turn.at))
     frame.read, frame.routed = event, bool(event.calls) or event.reply is not None
-    recalled = any(memory.source not in OWN_WORDS for memory in event.memories)
+    recalled = any(memory.source not in OWN_WORDS and not memory.clean for memory in event.memories)
     if recalled or turn.said.images or (event.evidence and event.evidence.passages):
         expose(state, frame)
     if event.calls:
