@@ -1,6 +1,6 @@
 """The coach's timings: python benchmarks/recite_speed.py [--pupils 100000] [--attempts 10000000] [--folder DIR]
 
-At full size the database takes about 5 GB. `run` is timed over HTTP on that database, with every commit synced.
+At full size the database takes several GB. `run` is timed over HTTP on that database, with every commit synced.
 """
 
 from __future__ import annotations
