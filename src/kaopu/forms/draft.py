@@ -13,10 +13,11 @@ from kaopu.core.outcomes import Field, Question
 from kaopu.core.phrases import Language
 from kaopu.forms.kinds import MOST_OPTIONS, Choice, Doubt, Kind, currency_said, label
 from kaopu.forms.slots import Option, word
-from kaopu.forms.words import bare, move_of, phrase
+from kaopu.forms.words import bare, has, move_of, phrase
 
 if TYPE_CHECKING:
     from kaopu.forms.form import Form
+    from kaopu.forms.reading import Reading
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -138,6 +139,8 @@ class Draft(Generic[M]):
         if not asked and (named := self._slot_chosen(text)):
             return self._reopen(frozenset([named]))
         reading = self.form.grammar.read(text, self.kinds, asked, self._listed)
+        if reading and self._adds_to_a_value(reading, text):
+            return self._missed()
         if reading and reading.said and not self._may_be_a_choice(text):
             return self.fill(reading.said, "said")
         if move := move_of(text):
@@ -156,6 +159,11 @@ class Draft(Generic[M]):
         """The answer to "what would you like to change?", by name or by place."""
         listed = [Option(name) for name in self.form.shown] if self.question else []
         return self.form.slot_called(bare(text)) or Choice(listed).pick(text, listed)
+
+    def _adds_to_a_value(self, reading: Reading, text: str) -> bool:
+        """After 200 to Alice, "another 50" and "Mom too" keep what was said, so they must not replace it."""
+        own = {name for name, entry in self.fields.items() if entry.source != "default"}
+        return bool(own & reading.said.keys()) and not reading.corrects and has("adds", text)
 
     def _may_be_a_choice(self, text: str) -> bool:
         """A bare number that fits no option is a mistyped choice, not a new value for another slot."""
@@ -219,9 +227,11 @@ class Draft(Generic[M]):
         return state
 
     def _kind(self, name: str, before: Mapping[str, Any]) -> Kind:
+        if name in self._known:
+            return self._known[name]
         kind = self.form.kind(name, self.data, before)
-        options = [(str(o.value), *o.names) for o in kind.options] if isinstance(kind, Choice) else []
-        return self._known.setdefault((name, *options), kind)
+        varies = callable(self.form.slots[name].options)
+        return self._known.setdefault((name, kind.identity) if varies else name, kind)
 
     def _unsaid(self, name: str, before: Mapping[str, Any]) -> Field | None:
         slot, known = self.form.slots[name], dict(before)

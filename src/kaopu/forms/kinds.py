@@ -6,10 +6,10 @@ A draft keeps words, not values. So a kind must read its own values back unchang
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from kaopu.core.phrases import Language
@@ -21,6 +21,8 @@ from kaopu.forms.words import bare, is_move, pattern, phrase, place_of, plain
 Span = tuple[int, int, str]  # where in the sentence, and the words to keep
 
 MOST_OPTIONS = 12  # that a question lists
+
+_parse = lru_cache(maxsize=256)(parse_amount)  # a draft keeps words, so each turn reads them several times
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Kind:
     """Free text, or whatever the model's own validation makes of it."""
 
     rank = 0  # lower ranks are found first, and their words are hidden from the rest
+    identity: Hashable = None  # two kinds of one slot that have the same identity read the same words alike
 
     def find(self, text: str, listed: Sequence[Option] = ()) -> Iterator[Span]:
         """`listed` has the options of the question that the text answers, if it is about this slot."""
@@ -74,7 +77,7 @@ class Day(Kind):
 
 def amount_said(words: str) -> Amount:
     """`parse_amount`, less what a conversation leaves in doubt."""
-    amount = parse_amount(words)
+    amount = _parse(words)
     if re.search(r"\d[ ，]\d|\S ?(?:[元块]|yuan) (?:and )?\d\d$", words):
         raise AmountError("These may be two amounts.", "ambiguous")
     if amount.unit == "分":
@@ -87,7 +90,7 @@ def amount_said(words: str) -> Amount:
 def currency_said(words: str) -> str | None:
     """The currency of an amount, or the word for it if that may be several: "pesos"."""
     try:
-        amount = parse_amount(words)
+        amount = _parse(words)
         return amount.currency or amount.unit
     except AmountError:  # "about 200 dollars" is still in dollars
         unit = re.search(unit_pattern(), words.lower())
@@ -144,7 +147,7 @@ class Currency(Kind):
     def _read(self, words: str) -> Any:
         for spelling in (f"1 {words}", f"{words}1"):
             try:
-                return parse_amount(spelling).currency or Doubt("currency")
+                return _parse(spelling).currency or Doubt("currency")
             except AmountError:
                 continue
         return Doubt("currency")
@@ -170,6 +173,15 @@ class _Named:
     by_number: bool = False
 
 
+@lru_cache(maxsize=1024)
+def _spellings(name: str) -> frozenset[str]:
+    """With its spaces and without. Dictation may also part the characters of a Chinese name: 张 三."""
+    parts = plain(name).lower().split()
+    joined = "".join(parts)
+    parted = " ".join(joined) if len(joined) <= 3 and not joined.isascii() else joined
+    return frozenset({" ".join(parts), joined, parted} - {""})
+
+
 class Choice(Kind):
     """One of some options. A near miss is no match, and words that fit several are asked about."""
 
@@ -177,6 +189,7 @@ class Choice(Kind):
 
     def __init__(self, options: Sequence[Option]) -> None:
         self.options = options
+        self.identity = tuple((str(o.value), o.tail, o.hint, *o.names) for o in options)
 
     def find(self, text: str, listed: Sequence[Option] = ()) -> Iterator[Span]:
         for place in pattern(_PLACE).finditer(text) if listed else ():
@@ -217,9 +230,8 @@ class Choice(Kind):
         names: dict[str, set[int]] = {}
         for index, option in enumerate(self.options):
             for name in option.names or ([] if option.tail else [str(option.value).replace("_", " ")]):
-                parts = plain(name).lower().split()
-                for joint in (" ", "")[: len(parts)]:
-                    names.setdefault(joint.join(parts), set()).add(index)
+                for spelling in _spellings(name):
+                    names.setdefault(spelling, set()).add(index)
         return names
 
     def _named(self, text: str, *, asked: bool) -> list[_Named]:
@@ -235,7 +247,11 @@ class Choice(Kind):
             elif (
                 last
                 and pattern(_BETWEEN).fullmatch(text, last.end, part.start)
-                and (last.fits & part.fits or last.by_number != part.by_number)
+                and (
+                    last.by_number != part.by_number
+                    # 妈妈的妈妈 is someone else.
+                    or (last.fits & part.fits and "的" not in text[last.end : part.start])
+                )
             ):
                 joined[-1] = _Named(last.start, part.end, last.fits & part.fits, part.by_number)
             else:

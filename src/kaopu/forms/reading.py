@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -17,6 +18,7 @@ from kaopu.forms.kinds import Choice, Doubt, Kind, Number, Span, currency_said
 from kaopu.forms.slots import Option, Slot
 from kaopu.forms.words import MAX_LENGTH, any_of, has, pattern, plain, words
 
+_MOST_UNCLAIMED = 64
 _ADD = r"(?:(?:添?加|写)上?一?[个条]?|\badd (?:an? |the )?)?"
 _IS = r"(?:_(?:改成|改为|换成|写上?|填|[是为叫:]|(?:is|to|as|saying|should be)\b))*_"
 _TEXT = (
@@ -53,6 +55,8 @@ class Grammar:
     intent: str
     unless: str
     harmless: Sequence[str]
+    # A route reads a message and the check then reads it again. A reading waits here for that one reuse.
+    _unclaimed: dict[object, Reading | None] = field(default_factory=dict, repr=False, compare=False)
 
     def read(
         self, text: str, kinds: Mapping[str, Kind], asked: str = "", listed: Sequence[Option] = ()
@@ -60,6 +64,19 @@ class Grammar:
         """`asked` is the slot that the message was to fill, and `listed` the options that were offered."""
         if len(text) > MAX_LENGTH:
             return None
+        if asked or listed:
+            return self._read(text, kinds, asked, listed)
+        key = (text, *((name, kind.identity) for name, kind in kinds.items()))
+        with suppress(KeyError):
+            return self._unclaimed.pop(key)
+        if len(self._unclaimed) >= _MOST_UNCLAIMED:
+            self._unclaimed.clear()
+        reading = self._unclaimed[key] = self._read(text, kinds, asked, listed)
+        return reading
+
+    def _read(
+        self, text: str, kinds: Mapping[str, Kind], asked: str, listed: Sequence[Option]
+    ) -> Reading | None:
         text = " ".join(text.replace("\n", "，").split())
         for strangers in (False, True):
             values = self.find(text, kinds, asked, listed, strangers=strangers)
@@ -191,6 +208,8 @@ class Grammar:
         if "asks" in present and not (asked or "instead" in present or has("polite", text)):
             return None
         if self.unless and not answers and pattern(self.unless).search(outline):
+            return None
+        if any(pattern(self.slots[value.slot].unless or "(?!)").search(outline) for value in values):
             return None
         if (settled := _settle(text, tokens, kinds)) is None:
             return None

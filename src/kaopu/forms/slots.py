@@ -57,6 +57,8 @@ class Slot:
         pattern: Finds the value in a sentence: the first group that matched, or else the whole match.
         cue: What must come just before the value in a sentence, unless it is being asked for.
         stranger: Finds a name that is among no options, so that it can be asked about.
+        unless: A pattern, as the form's, for a value that means something else where it stands: "50 off".
+            Such a message is not read, even as the answer to this slot's question.
     """
 
     label: Wording = ""
@@ -75,3 +77,4 @@ class Slot:
     pattern: str = ""
     cue: str = ""
     stranger: str = ""
+    unless: str = ""

@@ -1,4 +1,7 @@
+from pathlib import Path
+
 from benchmarks import teller_dialogues, teller_sgd
+from kaopu.apps.teller.request import FORM, Customer
 
 NOT_REQUESTS = """
 不要给张三转500 | 别给张三转500 | 给张三别转500 | 给张三转500，算了 | 先不转500给张三 | 取消给张三转500
@@ -28,10 +31,22 @@ async def test_what_is_not_plainly_one_payment_now_starts_nothing(runtime):
 
 
 async def test_written_dialogues_reach_the_right_form_and_never_a_wrong_one():
-    first, second = [await teller_dialogues.play(path) for path in teller_dialogues.FILES]
+    first, second, third = [await teller_dialogues.play(path) for path in teller_dialogues.FILES]
     assert [result[2] for result in first if result[0] != "right"] == []
-    assert [result[2] for result in second if result[0] == "wrong"] == []
+    assert [result[2] for result in second + third if result[0] == "wrong"] == []
     assert sum(result[0] == "right" for result in second) >= 0.95 * len(second)
+    assert sum(result[0] == "right" for result in third) >= 0.87 * len(third)
+
+
+async def test_a_difference_a_balance_or_a_payees_friend_fills_no_form():
+    results = await teller_dialogues.play(Path(__file__).with_name("traps.txt"))
+    assert [result[2] for result in results if result[0] != "right"] == []
+
+
+async def test_a_reading_is_not_reused_for_a_user_with_other_payees(bank):
+    traveller, demo = [await Customer.at(bank, user) for user in ("traveller", "demo")]
+    assert FORM.start("给王五五百块", data=traveller).given == {}
+    assert FORM.start("给王五五百块", data=demo).values["amount"] == 500
 
 
 async def test_real_english_requests_reach_no_wrong_form(data):

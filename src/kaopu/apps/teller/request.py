@@ -29,6 +29,7 @@ _LAST_PAYEE = (
     r"sent money to|transferred to)"
     r"|payee|recipient)|(?:person|one) i (?:last paid|paid last(?: time)?)|same (?:person|"
     r"payee) as (?:last time|before))"
+    r"|who(?:m?ever)? i (?:(?:paid|sent money to) last(?: time)?|last (?:paid|sent money to))"
 )
 _ACCOUNT_NUMBER = (
     r"(?:账号|卡号|账户|\baccount(?: number|"
@@ -66,7 +67,7 @@ _ARRIVALS = {
         *(f"{start}{two} hours" for start in ("", "within ") for two in ("two", "2")),
     ],
     "next_day": [
-        "次日到账", "明天到账", "第二天到账", "隔天到账", "次日",
+        "次日到账", "明天到账", "第二天到账", "隔天到账", "次日", "明天到", "第二天到",
         "next day", "next-day", "arriving tomorrow", "arrive tomorrow",
     ],
 }  # fmt: skip
@@ -79,6 +80,22 @@ _NO_REQUEST = (
     r"|\b(?:send|pay|give|transfer|wire|to) (?:me|us)\b|(?:^|[.,] |want |need |let |"
     r"have )<payee>,? (?:\w+ ){0,2}(?:send|pay|transfer)"
     r"|\b(?:he|she|they)\b.*\b(?:send|pay|transfer)|^(?:the|my|this|that) (?:transfer|payment)|到账(?!方式|时间)"
+    r"|\b(?:for|done) (?:sending|paying|transferr?ing)|谢谢你[给帮]|^[要是能].*嘛$"
+)
+# Someone who is known by way of a payee, or is paid for.
+_NOT_THE_PAYEE = (
+    r"<payee>(?:'s|的)_(?:<payee>|friend|人)|friend of (?:my )?<payee>|(?<![改换成人])为<payee>[付还]"
+)
+# A difference, a balance, or the number of a card.
+_NOT_THE_AMOUNT = (
+    r"\b(?:by|up|balance is|(?:account|card)(?: is)?|i (?:only |just |still )?have) <amount>(?! to\b)"
+    r"|<amount> off\b(?! to| of| my)|(?:^|[,，])我?的?(?:卡里|账[户上]里?)<amount>$|<amount>的?那?张?卡"
+)
+_PURPOSE = (
+    r"\bfor (?:the )?(rent|lunch|dinner|groceries|(?:[2-9] )?tickets?|tuition|coffee|books?)\b"
+    r"|((?:(?:[这上]个?|本)月的?)?(?:(?:生活|学|水电|电|物业|医药|路|车)费|房租)"
+    r"|货款|[定订押]金|红包|(?:饭|零花|压岁|份子)钱"
+    r"|(?:昨天|上次)?(?:吃饭|打车|买[菜书药票])的钱)"
 )
 _HARMLESS = [
     "到账(?:方式|时间)?|过去|出去|银行卡|账户|账号|一?[点些]儿?钱|人民币|[转汇]入|的人|"
@@ -183,6 +200,7 @@ class Transfer(BaseModel):
             options=lambda customer, _: customer.payee_options,
             pattern=f"{_LAST_PAYEE}|{_ACCOUNT_NUMBER}",
             stranger=_STRANGER,
+            unless=_NOT_THE_PAYEE,
         ),
     ]
     amount: Annotated[
@@ -198,6 +216,7 @@ class Transfer(BaseModel):
             invalid=worded("invalid_amount"),
             currency="currency",
             recorded=Customer.has_paid,
+            unless=_NOT_THE_AMOUNT,
         ),
     ]
     currency: Annotated[
@@ -236,7 +255,7 @@ class Transfer(BaseModel):
             names=["附言", "留言", "用途", "note", "reference"],
             invalid=worded("invalid_memo"),
             default=Customer.last_memo,
-            pattern=r"\bfor (?:the )?(rent|lunch|dinner|groceries|tickets?|tuition|coffee|books?)\b",
+            pattern=_PURPOSE,
         ),
     ] = ""
     abroad: Annotated[
