@@ -41,6 +41,7 @@ class App:
         router: Routes with their full paths. They come before the built-in ones, so one may replace
             `/api/agents/NAME/run`. Those under `/api/console/` are for operators.
         pages: A folder of static files, served to anyone at `/apps/NAME/`.
+        console: A module among the `pages` that adds views to the console.
         max_body: The limit in bytes for `/api/agents/NAME/…`, if it takes uploads.
         present: Turns an outcome into a task's `result`, or gives None for the usual reply.
         start: Given the running runtime, begins the app's background work, as with `runtime.repeat`.
@@ -52,6 +53,7 @@ class App:
     max_body: int | None = None
     present: Callable[[Outcome], Any] | None = None
     start: Callable[[Runtime], object] | None = None
+    console: str | None = None
 
 
 class Service:

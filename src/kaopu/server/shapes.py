@@ -177,6 +177,7 @@ class AgentSummary(BaseModel):
     description: str
     has_model: bool
     page: str | None = Field(description="The app's own page, relative to the server's root.")
+    console: str | None = Field(None, description="The module that adds the app's views to the console.")
 
 
 class Me(BaseModel):

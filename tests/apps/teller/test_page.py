@@ -1,4 +1,5 @@
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,7 +16,9 @@ def visit(browse, bank, store):  # noqa: F811
     runtime = Runtime(teller(rules=Rules.load()), store=store, deps=bank)
     with serving(create_app(runtime, authenticate=KEYS, apps=[web.app(bank)])) as url:
 
-        def visit(**options):
+        def visit(console=None, **options):
+            if console:
+                return browse(f"{url}/signin?token={token('olive', 'operator')}#/{console}", **options)
             page = browse(f"{url}/signin?token={token('demo')}", **options)
             page.goto(f"{url}/apps/teller/")
             return page
@@ -64,3 +67,28 @@ def test_on_a_phone_the_plain_form_takes_over_what_was_said(visit):
     page.get_by_role("button", name="Approve").click()
     expect(page.locator(".receipt")).to_contain_text("Sent ¥1,200 to 妈妈")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_an_operator_sees_why_a_transfer_is_held_and_takes_a_hand_off(visit, bank):
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, bank.add_payee("demo", "赵敏", "赵敏", "9999000000095566")).result()
+    customer = visit(locale="zh-CN")
+    say(customer, "给张三转账")
+    expect(customer.get_by_text("请问转多少钱？")).to_be_visible()
+    say(customer, "转人工")
+    expect(customer.get_by_text("已转交人工客服")).to_be_visible()
+    say(customer, "给赵敏转三万")
+    customer.get_by_role("button", name="确认", exact=True).click()
+    expect(customer.locator("aside .movements li").first).to_contain_text("处理中")
+
+    page = visit("queues", locale="zh-CN")
+    page.locator("a.main").click()
+    rules = page.locator("section", has=page.get_by_role("heading", name="规则判定"))
+    expect(rules).to_contain_text("first_payment")
+    expect(rules.locator(".text")).to_contain_text(re.compile("[一-鿿].*¥20,000"))
+
+    page.get_by_role("link", name="柜员", exact=True).click()
+    expect(page.get_by_role("row").filter(has_text="first_payment")).to_contain_text("需复核")
+    expect(page.get_by_role("row").filter(has_text="收款人: 张三")).to_be_visible()
+    page.get_by_role("button", name="已处理").click()
+    expect(page.get_by_text("没有客户在等待")).to_be_visible()

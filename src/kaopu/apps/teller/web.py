@@ -149,4 +149,11 @@ def app(bank: Bank) -> App:
 
         runtime.repeat("Comparing the bank's statement", compare)
 
-    return App("teller", router, Path(__file__).parent / "pages", max_body=uploads.MAX_BODY, start=start)
+    return App(
+        "teller",
+        router,
+        Path(__file__).parent / "pages",
+        max_body=uploads.MAX_BODY,
+        start=start,
+        console="console.js",
+    )

@@ -21,9 +21,16 @@ router = APIRouter(tags=["sessions"])
 async def me(visit: Visit) -> Me:
     """Who these credentials stand for, and the agents that are served."""
     pages = {app.name: f"apps/{app.name}/" for app in visit.service.apps.values() if app.pages}
+    modules = {
+        app.name: f"apps/{app.name}/{app.console}" for app in visit.service.apps.values() if app.console
+    }
     agents = [
         AgentSummary(
-            name=name, description=agent.description, has_model=bool(agent.models), page=pages.get(name)
+            name=name,
+            description=agent.description,
+            has_model=bool(agent.models),
+            page=pages.get(name),
+            console=modules.get(name),
         )
         for name, agent in visit.runtime.agents.items()
     ]

@@ -9,7 +9,7 @@ import { alertOf, facts, field, notice } from "../lib/ui.js";
 import { named, t } from "../lib/words.js";
 import { back, mark, panel } from "./parts.js";
 
-export async function caseView(id, recount) {
+export async function caseView(id, recount, apps) {
   const route = path`api/reviews/${id}`;
   const [heading, details, decision] = [h(".heading"), h(".stack"), h("div")];
   const result = h("div", { role: "status", tabindex: -1 });
@@ -17,12 +17,13 @@ export async function caseView(id, recount) {
 
   async function load() {
     const item = await get(route);
+    const panels = await Promise.all(apps.map((app) => app.aboutCase?.(item).catch(alertOf)));
     fill(
       heading,
       h("h1.grow", item.label || item.effect),
       item.attention ? mark("attention", item.attention) : mark("effect", item.status),
     );
-    fill(details, detailsOf(item));
+    fill(details, panels, detailsOf(item));
     // A half-written reason is kept for as long as it is about the same thing.
     if (item.attention !== shown.attention || item.round !== shown.round)
       fill(

@@ -1,6 +1,6 @@
 // The console: its sections, and which view each URL shows.
 
-import { get } from "../lib/api.js";
+import { get, ROOT } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { here, link } from "../lib/place.js";
 import { startPage } from "../lib/shell.js";
@@ -16,16 +16,30 @@ import "./words.js";
 const RECOUNT = 30_000;
 const SECTIONS = {
   runs: ([id, tab], query, { me }) => (id ? runView(id, tab, query) : runsView(query, me.agents)),
-  queues: ([id], query, { recount }) => (id ? caseView(id, recount) : queuesView(query, recount)),
+  queues: ([id], query, { recount, apps }) => (id ? caseView(id, recount, apps) : queuesView(query, recount)),
   memory: ([user, item], query) => memoryView(user, item, query),
 };
 
 startPage({ title: t("console"), operator: true }, (me, bar) => {
   const [nav, page, count] = [h("nav.tabs", { "aria-label": t("console") }), h(".page", { tabindex: -1 }), h("span")];
-  const tabs = Object.keys(SECTIONS).map((name) => [
-    name,
-    h("a", { href: link([name]) }, t(name), name === "queues" && count),
-  ]);
+  let [tabs, apps] = [[], []];
+
+  /** An app whose module cannot be loaded does not take the console with it. */
+  async function start() {
+    const modules = me.agents.filter((agent) => agent.console).map((agent) => import(new URL(agent.console, ROOT)));
+    apps = await Promise.all(modules.map((module) => module.catch((error) => (console.error(error), {}))));
+    Object.assign(SECTIONS, ...apps.map((app) => app.sections));
+    tabs = Object.keys(SECTIONS).map((name) => [
+      name,
+      h("a", { href: link([name]) }, t(name), name === "queues" && count),
+    ]);
+    fill(
+      nav,
+      tabs.map(([, tab]) => tab),
+    );
+    addEventListener("hashchange", open);
+    open();
+  }
 
   async function recount() {
     const { items } = await get("api/reviews").catch(() => ({ items: [] }));
@@ -41,7 +55,7 @@ startPage({ title: t("console"), operator: true }, (me, bar) => {
     for (const [name, tab] of tabs) tab.ariaCurrent = name === section ? "page" : null;
     const fromTab = document.activeElement.closest(".page .tabs");
     const fromPage = page.contains(document.activeElement);
-    await show(page, () => SECTIONS[section](rest, query, { me, recount }));
+    await show(page, () => SECTIONS[section](rest, query, { me, recount, apps }));
     document.title = [page.querySelector("h1")?.textContent, t("console"), t("brand")].filter(Boolean).join(" · ");
     // The link that had the focus is gone, so the focus goes to where that link led.
     if (fromTab) page.querySelector(".tabs [aria-current]")?.focus();
@@ -49,16 +63,9 @@ startPage({ title: t("console"), operator: true }, (me, bar) => {
     if (!fromTab) scrollTo(0, 0);
   }
 
-  fill(
-    bar,
-    fill(
-      nav,
-      tabs.map(([, tab]) => tab),
-    ),
-  );
-  addEventListener("hashchange", open);
+  fill(bar, nav);
   setInterval(() => document.hidden || recount(), RECOUNT);
   recount();
-  open();
+  start();
   return page;
 });
