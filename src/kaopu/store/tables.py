@@ -1,4 +1,7 @@
-"""The journal's tables, as the migrations leave them."""
+"""The journal's tables, as the migrations leave them.
+
+The partial indexes are partial on PostgreSQL too. Saying so here would import that dialect in every process.
+"""
 
 from __future__ import annotations
 
@@ -21,12 +24,7 @@ streams = Table(
     Column("holder", Text),
     # When anyone may take the chat up: the end of the lease while it is held, or else its next timer.
     Column("due_at", Double),
-    Index(
-        "kaopu_streams_due",
-        "due_at",
-        sqlite_where=text("due_at IS NOT NULL"),
-        postgresql_where=text("due_at IS NOT NULL"),
-    ),
+    Index("kaopu_streams_due", "due_at", sqlite_where=text("due_at IS NOT NULL")),
     sqlite_autoincrement=True,
 )
 
@@ -42,14 +40,7 @@ events = Table(
     Column("input", Text),
     Column("data", Text, nullable=False),
     Index("kaopu_events_seq", "stream", "seq", unique=True),
-    Index(
-        "kaopu_events_input",
-        "stream",
-        "input",
-        unique=True,
-        sqlite_where=text("input IS NOT NULL"),
-        postgresql_where=text("input IS NOT NULL"),
-    ),
+    Index("kaopu_events_input", "stream", "input", unique=True, sqlite_where=text("input IS NOT NULL")),
     sqlite_autoincrement=True,
 )
 
@@ -76,12 +67,7 @@ effects = Table(
     Column("note", Text, nullable=False),
     Column("updated_at", Double, nullable=False),
     Index("kaopu_effects_owner", "owner", "status", "name", "resource"),
-    Index(
-        "kaopu_effects_attention",
-        "attention",
-        sqlite_where=text("attention IS NOT NULL"),
-        postgresql_where=text("attention IS NOT NULL"),
-    ),
+    Index("kaopu_effects_attention", "attention", sqlite_where=text("attention IS NOT NULL")),
 )
 
 followers = Table(
