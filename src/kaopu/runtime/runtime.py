@@ -16,21 +16,21 @@ from sqlalchemy import Connection
 
 from kaopu.core import events as ev
 from kaopu.core.clock import Clock, SystemClock
-from kaopu.core.errors import ConfigError, InputError, Kind, NotFound, require
+from kaopu.core.errors import ConfigError, Kind, NotFound, require
 from kaopu.core.messages import ChatModel
-from kaopu.core.outcomes import Outcome
 from kaopu.core.secrets import guard_environment, redact
-from kaopu.core.values import check_name, clean, plain
+from kaopu.core.values import check_name
 from kaopu.models.fallback import Fallback, Policy
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.breakers import share_breakers
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.drivers import Drivers
+from kaopu.runtime.erasing import Eraser
 from kaopu.runtime.follow import Follower, Record
 from kaopu.runtime.library import Library
+from kaopu.runtime.operators import Operations
 from kaopu.runtime.session import Services, Subscriber
-from kaopu.store import DEFAULT_STORE, Database, effects, erasure, jobs
-from kaopu.store.effects import Case
+from kaopu.store import DEFAULT_STORE, Database, effects
 from kaopu.store.hot import Hot
 from kaopu.store.journal import Address, Journal
 
@@ -44,16 +44,18 @@ log = logging.getLogger("kaopu")
 TICK = 0.25  # between looks for other processes' inputs, abandoned chats and timers
 
 
-class Runtime:
+class Runtime(Operations):
     """Runs chats durably. Entering it resumes unfinished work; leaving it stops cleanly.
 
-    `store` is a database URL, by default `KAOPU_STORE` or else `sqlite:///.kaopu/kaopu.db`. `deps` reaches
-    tools as `ctx.deps`, but for the agents named in `agent_deps`, which have their own.
-    `embedder` and `reranker` serve skills, memory and knowledge.
-    `policies` replaces rows of the fallback table. `grace` is how many seconds an
-    effect that has left is waited for when the runtime stops.
-    With `slots`, on PostgreSQL, it is a worker: other runtimes leave their runs to it, so many at a time.
-    `redis`, by default `KAOPU_REDIS`, is a URL through which processes share breakers, rate limits and streams.
+    Args:
+        store: A database URL. By default `KAOPU_STORE`, or else `sqlite:///.kaopu/kaopu.db`.
+        deps: Reaches tools as `ctx.deps`.
+        agent_deps: The `deps` of those agents, by name, that have their own.
+        embedder: Serves skills, memory and knowledge, as `reranker` does.
+        policies: Rows that replace those of the fallback table.
+        grace: Seconds for which an effect that has left is waited for when the runtime stops.
+        slots: On PostgreSQL, makes it a worker: other runtimes leave their runs to it, so many at a time.
+        redis: A URL through which processes share breakers, rate limits and streams. By default `KAOPU_REDIS`.
     """
 
     def __init__(
@@ -72,48 +74,47 @@ class Runtime:
         redis: str | None = None,
     ) -> None:
         listed = [agents] if isinstance(agents, Agent) else list(agents)
-        self.agents = {agent.name: agent for agent in listed}
-        if not listed or len(self.agents) < len(listed):
+        named = {agent.name: agent for agent in listed}
+        if not listed or len(named) < len(listed):
             raise ConfigError("A runtime needs at least one agent, and each needs a name of its own.")
         guard_environment(os.environ)
         store = store or os.environ.get("KAOPU_STORE") or DEFAULT_STORE
-        self.database = store if isinstance(store, Database) else Database(store)
-        self.journal = Journal(self.database)
-        self.deps = deps
-        self.clock = clock = clock or SystemClock()
-        self._library = Library(self.database, clock, embedder, reranker)
+        database = store if isinstance(store, Database) else Database(store)
+        clock = clock or SystemClock()
+        self._library = Library(database, clock, embedder, reranker)
         fallback = Fallback(clock, policies)
-        services = Services(secrets.token_hex(8), self.journal, clock, fallback, deps, self._library)
+        services = Services(secrets.token_hex(8), Journal(database), clock, fallback, deps, self._library)
+        self.deps = deps
         self.agent_deps = services.agent_deps = dict(agent_deps or {})
-        self._drivers = Drivers(services, self.agents)
+        super().__init__(Drivers(services, named))
         self._worker = None if slots is None else self._make_worker(slots)
         redis = redis or os.environ.get("KAOPU_REDIS")
         self.hot = Hot(redis) if redis else None
         self._grace = grace
-        self._erasing = asyncio.Lock()
+        self._eraser = Eraser(self._drivers)
         self._tickers: list[asyncio.Task[None]] = []
 
     async def __aenter__(self) -> Self:
         await self.database.open()
         self._trace()
         self._drivers.open = True
-        self._tick("Renewing leases", self._drivers.keep)
-        self._tick("Erasing", self._finish_erasures)
+        self.repeat("Renewing leases", self._drivers.keep)
+        self.repeat("Erasing", self._eraser.finish_open)
         if self.hot:
             fallback = self._drivers.services.fallback
-            self._tick(
+            self.repeat(
                 "Sharing breakers", partial(share_breakers, self.hot, fallback, self._family(), self.clock)
             )
         try:
             if self.database.concurrent and not self._worker:
                 await self._drivers.find_workers()
-                self._tick("Looking for workers", self._drivers.find_workers)
-                self._tick("Waiting for workers", self._drivers.watch)
-            self._tick("Resuming work", self._drivers.sweep)
+                self.repeat("Looking for workers", self._drivers.find_workers)
+                self.repeat("Waiting for workers", self._drivers.watch)
+            self.repeat("Resuming work", self._drivers.sweep)
             await self._library.prepare(self._family())
             if self._worker:
                 await self._worker.start()
-                self._tick("Offering to work", self._worker.attend)
+                self.repeat("Offering to work", self._worker.attend)
         except BaseException:
             await self.__aexit__()
             raise
@@ -160,9 +161,7 @@ class Runtime:
         While one of their effects is unsettled this gives False, and the erasure follows by itself once it
         is settled. Money records are kept under a pseudonym, which `deps.erase(user, pseudonym)` is told.
         """
-        request = partial(erasure.request, user=check_name(user, "user id"), now=self.clock.now())
-        async with self._erasing:
-            return await self._erase(user, await self.database.write(request))
+        return await self._eraser.erase(check_name(user, "user id"))
 
     def follow(self, name: str, project: Callable[[Connection, Record], object]) -> Follower:
         """From now until the runtime stops, feed each event once, in order, to `project(db, record)`."""
@@ -179,16 +178,12 @@ class Runtime:
     ) -> Follower:
         """As `follow`, for a projection that writes many rows at once, or wants `only` some kinds of event."""
         follower = Follower(self.database, check_name(name, "projection name"), project, only)
-        self._tick(f"The projection {name!r}", follower.catch_up)
+        self.repeat(f"The projection {name!r}", follower.catch_up)
         return follower
 
     def subscribe(self, subscriber: Subscriber) -> None:
         """Show `subscriber(commit, state)` each step that this process commits. It must be quick, and only look."""
         self._drivers.services.subscribers.append(subscriber)
-
-    def repeat(self, what: str, work: Callable[[], Awaitable[object]]) -> None:
-        """Await `work()` a few times a second until the runtime stops. `what` names it in the log if it fails."""
-        self._tick(what, work)
 
     @property
     def running(self) -> bool:
@@ -209,73 +204,6 @@ class Runtime:
             raise NotFound(f"This user has no form {form!r}.")
         return await self.find_chat(case.chat, user=user)
 
-    # For operators. The caller answers for who they are.
-
-    async def cases(self) -> list[Case]:
-        """Effects that are held for review, in doubt, or parked for a person to settle; the oldest first."""
-        return await self.database.read(effects.needing_attention)
-
-    async def review(
-        self, key: str, *, allow: bool, operator: str, reason: str, round: int | None = None
-    ) -> Outcome | None:
-        """Decide an effect that is held for review. The user is never shown the reason.
-
-        `round` is the effect's when the operator read it: if the user has edited it since, this raises.
-        """
-        address = await self._address(key)
-        effect = (await self._drivers.current(address)).by_key[key]
-        if effect.attention != "review":
-            raise InputError(f"The effect {key} is not held for review. It is {effect.status}.")
-        if round not in (None, effect.round):
-            raise InputError(f"The effect {key} has changed since it was read. Read it again.")
-        decided = ev.ReviewDecided(
-            f"review:{key}:{effect.round}", key, effect.round, allow, *_signed(operator, reason)
-        )
-        return await self._drivers.offer(address, decided)
-
-    async def settle(
-        self, key: str, *, happened: bool, operator: str, reason: str, result: Any = None
-    ) -> Outcome | None:
-        """Say what became of an effect in doubt, having found out from its receiver."""
-        address = await self._address(key)
-        effect = (await self._drivers.current(address)).by_key[key]
-        if effect.attention not in ("unsettled", "parked"):
-            raise InputError(f"The effect {key} is not in doubt. It is {effect.status}.")
-        if not happened and not effect.report:
-            raise InputError(f"A request for the effect {key} is on its way. Wait for it to end.")
-        name = f"settle:{key}:{effect.sends}"
-        return await self._drivers.offer(
-            address, ev.OperatorSettled(name, key, happened, *_signed(operator, reason), plain(result))
-        )
-
-    async def look_up(self, key: str) -> Outcome | None:
-        """Ask the receiver now what became of one effect in doubt."""
-        request = ev.LookupRequested(f"lookup:{secrets.token_hex(8)}", key)
-        return await self._drivers.offer(await self._address(key), request)
-
-    async def reconcile(self) -> list[Case]:
-        """Do now what the runtime would do in time: resume abandoned chats, and look up each effect in doubt.
-
-        Gives the cases that remain.
-        """
-        if resumed := await self._drivers.sweep():
-            await asyncio.wait([driver.task for driver in resumed])
-        for case in await self.cases():
-            stream = await self.journal.find(case.chat)
-            if stream and stream.agent in self.agents and case.attention != "review":
-                request = ev.LookupRequested(f"lookup:{secrets.token_hex(8)}", case.key)
-                await self._drivers.offer(Address(case.chat, stream.owner, stream.agent), request)
-        return await self.cases()
-
-    async def set_aside(self) -> list[jobs.SetAside]:
-        """Chats whose run kept killing its worker."""
-        return await self.database.read(jobs.set_aside)
-
-    async def resume(self, chat: str) -> bool:
-        """Let a chat that was set aside go on from where it was. False if it is not set aside."""
-        resume = partial(jobs.resume, chat=check_name(chat, "chat id"), now=self.clock.now())
-        return await self.database.write(resume)
-
     def _make_worker(self, slots: int) -> Worker:
         if not self.database.concurrent:
             raise ConfigError("Workers need PostgreSQL: set KAOPU_STORE to postgresql://user@host/name.")
@@ -286,29 +214,6 @@ class Runtime:
 
         self._drivers.sweeping = False
         return Worker(self._drivers, slots)
-
-    async def _erase(self, user: str, pseudonym: str) -> bool:
-        deleted = await self.database.write(partial(erasure.erase, user=user, pseudonym=pseudonym))
-        if deleted == "not yet":
-            return await self.database.read(partial(erasure.is_done, pseudonym=pseudonym))
-        if deleted == "now":
-            await self._drivers.abort(NotFound("This chat has been erased."), owner=user)
-            self._library.memories.evict(user)
-        for deps in {id(deps): deps for deps in (self.deps, *self.agent_deps.values())}.values():
-            hook = getattr(deps, "erase", None)
-            if callable(hook) and "pseudonym" in inspect.signature(hook).parameters:
-                told = hook(user, pseudonym)
-                if inspect.isawaitable(told):
-                    await told
-        await self.database.scrub()  # the request stays open, and is tried again, until this has worked
-        await self.database.write(partial(erasure.finish, pseudonym=pseudonym, now=self.clock.now()))
-        await self.database.scrub()
-        return True
-
-    async def _finish_erasures(self) -> None:
-        async with self._erasing:
-            for user, pseudonym in (await self.database.read(erasure.ready)).items():
-                await self._erase(user, pseudonym)
 
     def _trace(self) -> None:
         """Make spans if a tracer provider is set. Whoever has set one has imported its module."""
@@ -321,14 +226,9 @@ class Runtime:
     def _family(self) -> set[Agent]:
         return {member for agent in self.agents.values() for member in agent.family()}
 
-    async def _address(self, key: str) -> Address:
-        case = await self.database.read(partial(effects.find, key=key))
-        stream = await self.journal.find(case.chat) if case else None
-        if not case or not stream or stream.agent not in self.agents:
-            raise NotFound(f"None of this runtime's agents has an effect {key[:100]!r}.")
-        return Address(case.chat, stream.owner, stream.agent)
+    def repeat(self, what: str, work: Callable[[], Awaitable[object]]) -> None:
+        """Await `work()` a few times a second until the runtime stops. `what` names it in the log if it fails."""
 
-    def _tick(self, what: str, work: Callable[[], Awaitable[object]]) -> None:
         async def forever() -> None:
             pause = TICK
             while True:
@@ -348,9 +248,3 @@ class Runtime:
         for ticker in tickers:
             ticker.cancel()
         await asyncio.gather(*tickers, return_exceptions=True)
-
-
-def _signed(operator: str, reason: str) -> tuple[str, str]:
-    if not isinstance(reason, str) or not reason.strip():
-        raise InputError("Give a reason. It is kept with the decision.")
-    return check_name(operator, "operator name"), clean(reason[:10_000])
