@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 from typing import TYPE_CHECKING, Any
 
@@ -59,10 +60,16 @@ _HOMES = (
 
 
 def __getattr__(name: str) -> Any:
-    for home in _HOMES if name in __all__ else ():
-        if (value := getattr(importlib.import_module(f"kaopu.{home}"), name, None)) is not None:
-            globals()[name] = value
-            return value
+    collecting = gc.isenabled()
+    gc.disable()  # importing makes many objects and no garbage, and collecting would take a fifth of its time
+    try:
+        for home in _HOMES if name in __all__ else ():
+            if (value := getattr(importlib.import_module(f"kaopu.{home}"), name, None)) is not None:
+                globals()[name] = value
+                return value
+    finally:
+        if collecting:
+            gc.enable()
     raise AttributeError(f"module 'kaopu' has no attribute {name!r}")
 
 

@@ -28,10 +28,19 @@ class Event:
     type: ClassVar[str]
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
-        dataclass(frozen=True)(cls)
+        dataclass(eq=False, repr=False, match_args=False)(cls)
         if not abstract:
             cls.type = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
             EVENTS[cls.type] = cls
+
+    # Written once here, since generating them for each kind would be most of this module's import time.
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+        )
 
 
 @dataclass(frozen=True, slots=True)

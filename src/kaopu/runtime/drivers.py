@@ -45,6 +45,7 @@ class Drivers:
         if address not in self._busy:
             session = self._idle.pop(address) if address in self._idle else self.new_session(address)
             self._busy[address] = Driver(session, self._ended)
+            self.services.busy = len(self._busy)
         return self._busy[address]
 
     def is_busy(self, address: Address) -> bool:
@@ -136,6 +137,7 @@ class Drivers:
     def _ended(self, driver: Driver) -> None:
         session = driver.session
         del self._busy[session.address]
+        self.services.busy = len(self._busy)
         if session.stream and session.lease[0] == self.services.name:
             self._held.add(session.stream)
         if not driver.error:

@@ -38,6 +38,7 @@ class Services:
     subscribers: list[Subscriber] = field(default_factory=list, kw_only=True)
     agent_deps: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     attended: set[str] = field(default_factory=set, kw_only=True)  # agents whose runs are left to workers
+    busy: int = field(default=0, kw_only=True)  # chats that have a driver
     _gates: WeakValueDictionary[object, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
 
     def gate(self, name: object, width: int = 1) -> asyncio.Semaphore:
@@ -71,6 +72,7 @@ class Session:
         return same
 
     async def commit(self, commit: Commit) -> bool:
+        commit.alone = self.services.busy <= 2  # the last chat's memory may still be being written
         stream = await self.services.journal.commit(commit)
         if stream is not None:
             self.stream, self.lease = stream, commit.lease or self.lease

@@ -33,6 +33,7 @@ _ADVICE = {
     "SQLITE_CORRUPT": "it is damaged. Restore it from a backup",
     "SQLITE_IOERR": "the disk refused a read or a write, and may be full. Check the disk",
 }
+_QUICK = 0.001  # seconds: a commit that the event loop can afford to wait for
 # PostgreSQL's codes for a fault of the connection, of the server, or of timing.
 _FATAL_STATES = ("08", "25006", "25P03", "28", "3D", "40", "53", "55P03", "57", "58", "XX")
 
@@ -58,6 +59,7 @@ class Job:
     error: BaseException | None = None
     lock: int | None = None
     step: dict[str, Any] | None = None
+    ended: bool = False
 
 
 class Database:
@@ -85,6 +87,9 @@ class Database:
         # A database in memory has a single connection.
         self._reads: SimpleQueue[Job | None] = SimpleQueue() if self.path or self.concurrent else self._writes
         self._threads: list[threading.Thread] = []
+        self._writer: Connection | None = None
+        self._last_write: Job | None = None
+        self._pace = 0.0  # seconds that a commit has been taking
 
     def _create_engine(self) -> Engine:
         return create_engine(
@@ -104,6 +109,7 @@ class Database:
         try:
             for queue, begin in lanes.items():
                 connection = await asyncio.to_thread(self.connect)
+                self._writer = connection  # the last lane's
                 thread = threading.Thread(
                     target=self._serve, args=(queue, connection, begin), name="kaopu-store", daemon=True
                 )
@@ -119,7 +125,7 @@ class Database:
 
     async def close(self) -> None:
         """Finish what is queued, and disconnect."""
-        threads, self._threads = self._threads, []
+        threads, self._threads, self._writer = self._threads, [], None
         for queue, thread in zip((self._reads, self._writes), threads, strict=False):
             queue.put(None)
             await asyncio.to_thread(thread.join)
@@ -133,6 +139,24 @@ class Database:
         `step` is the journal's: the same work as data, for a database that takes many commits at once.
         """
         return self._submit(self._writes, work)
+
+    def write_alone(self, work: Callable[[Connection], T]) -> asyncio.Future[T] | None:
+        """Commit on this thread, as durably, for a caller who knows that there is nobody to group with.
+
+        On a fast disk, the two hand-overs to the writer cost as much as the commit. Gives None, having done
+        nothing, if the loop might be held up: the writer is at work, the disk is slow, or the file is locked.
+        """
+        connection, last = self._writer, self._last_write
+        if not connection or self.concurrent or self._pace > _QUICK or (last and not last.ended):
+            return None
+        job, execute = self._job(work), connection.connection.cursor().execute
+        execute("PRAGMA busy_timeout=0")
+        self.transact(connection, "BEGIN IMMEDIATE", [job])
+        execute(f"PRAGMA busy_timeout={round(1000 * self._lock_timeout)}")
+        if isinstance(job.error, StoreError):
+            return None  # nothing was committed, and the writer will wait for the lock or say what is wrong
+        deliver([job])
+        return job.future
 
     def read(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
         return self._submit(self._reads, work)
@@ -163,6 +187,8 @@ class Database:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(mode=0o600)  # chats are private; SQLite gives its logs the same mode
             connection = Shared(self._engine)
+            # A step touches four pages, and each is written whole. This binds only a new database.
+            connection.exec_driver_sql("PRAGMA page_size=1024")
             self._use_wal(connection)
             connection.exec_driver_sql("PRAGMA synchronous=FULL")
             connection.exec_driver_sql("PRAGMA secure_delete=ON")
@@ -184,6 +210,8 @@ class Database:
 
     def _submit(self, queue: SimpleQueue[Job | None], work: Callable[[Connection], T]) -> asyncio.Future[T]:
         queue.put(job := self._job(work))
+        if queue is self._writes:
+            self._last_write = job
         return job.future
 
     def _job(self, work: Callable[[Connection], Any]) -> Job:
@@ -223,7 +251,10 @@ class Database:
                         job.error = error
                         execute("ROLLBACK TO job")
                     execute("RELEASE job")
+            began = time.perf_counter()
             execute("COMMIT")
+            if connection is self._writer:
+                self._pace += (time.perf_counter() - began - self._pace) / 16
         except Exception as error:
             connection.connection.rollback()
             for job in jobs:
@@ -239,6 +270,7 @@ class Database:
 
 def deliver(jobs: list[Job]) -> None:
     for job in jobs:
+        job.ended = True
         if job.future.cancelled():
             continue
         if job.error:
