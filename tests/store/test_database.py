@@ -1,6 +1,7 @@
 import asyncio
 import importlib
 import pkgutil
+import sqlite3
 import stat
 import sys
 import threading

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import string
 from collections.abc import Callable, Iterable, Mapping
+from operator import mul
 from pathlib import Path
 
 from kaopu.core.errors import ConfigError, require
@@ -68,11 +69,9 @@ def count_tokens(text: str) -> int:
         return 0
     raw = text.encode("utf-8", "replace")
     shape, spelling = raw.translate(_SHAPE, _CONTINUATION), raw.translate(_SPELLING)
-    total = _FIRST_WORD
-    for pattern, cost in (_ASCII_COSTS if text.isascii() else _COSTS).items():
-        total += cost * shape.count(pattern)
-    for pattern, cost in _SPELLING_COSTS.items():
-        total += cost * spelling.count(pattern)
+    costs = _ASCII_COSTS if text.isascii() else _COSTS
+    total: float = _FIRST_WORD + sum(map(mul, costs.values(), map(shape.count, costs)))
+    total += sum(map(mul, _SPELLING_COSTS.values(), map(spelling.count, _SPELLING_COSTS)))
     if han := shape.count(b"h"):
         # GB 2312 holds the everyday simplified characters. Traditional and rare ones cost twice as much.
         common = (len(text.encode("gb2312", "ignore")) + len(text.encode("ascii", "ignore"))) // 2
