@@ -43,9 +43,6 @@ class InlineDatabase(Database):
     async def close(self):
         pass
 
-    def write_alone(self, work):
-        return None  # every commit takes a seeded time
-
     def _submit(self, queue, work):
         queue.append(job := Job(work, self._world.loop.create_future()))
         self._next(queue)

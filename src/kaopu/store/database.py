@@ -71,6 +71,8 @@ class Database:
     """
 
     concurrent = False  # whether other processes' writes run beside ours
+    _writer: Connection | None = None
+    _last_write: Job | None = None
 
     def __new__(cls, url: str = "", *_: Any, **__: Any) -> Database:
         if cls is Database and _parse(url).drivername != "sqlite":
@@ -87,8 +89,6 @@ class Database:
         # A database in memory has a single connection.
         self._reads: SimpleQueue[Job | None] = SimpleQueue() if self.path or self.concurrent else self._writes
         self._threads: list[threading.Thread] = []
-        self._writer: Connection | None = None
-        self._last_write: Job | None = None
         self._pace = 0.0  # seconds that a commit has been taking
 
     def _create_engine(self) -> Engine:
