@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import socket
 import time
 from collections.abc import Callable
@@ -51,6 +52,7 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self._running.enter_async_context(self._service.runtime)
         self._service.start()
+        gc.freeze()  # what is loaded by now lasts as long as the process, so no collection need visit it again
         await super().startup(sockets)
         self._announce()
 

@@ -187,8 +187,6 @@ class Database:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(mode=0o600)  # chats are private; SQLite gives its logs the same mode
             connection = Shared(self._engine)
-            # A step touches four pages, and each is written whole. This binds only a new database.
-            connection.exec_driver_sql("PRAGMA page_size=1024")
             self._use_wal(connection)
             connection.exec_driver_sql("PRAGMA synchronous=FULL")
             connection.exec_driver_sql("PRAGMA secure_delete=ON")
