@@ -86,11 +86,11 @@ def serve(
         key = "$KAOPU_API_KEY" if os.environ.get("KAOPU_API_KEY") else f"api_key in {data / 'keys.json'}"
         typer.echo(f"kaopu is serving {', '.join(runtime.agents)} at {url}")
         if address.is_loopback:
-            typer.echo(f"  Chat as demo: {_link(url, keys, Caller('user', 'demo'), HOURS)}")
-            if "recitation" in runtime.agents and not agent:
-                typer.echo(
-                    f"  Recitation:   {_link(url, keys, Caller('user', 'demo'), HOURS)}&app=recitation"
-                )
+            demo = _link(url, keys, Caller("user", "demo"), HOURS)
+            for app in apps:
+                if app.pages:
+                    typer.echo(f"  {app.name.capitalize() + ':':<14}{demo}&app={app.name}")
+            typer.echo(f"  Chat as demo: {demo}")
             typer.echo(f"  Console:      {_link(url, keys, Caller('operator', 'operator'), HOURS)}")
         else:  # a deployment's output is collected, and a link is a credential
             typer.echo("  To sign in:   kaopu link --user demo, or kaopu link --operator NAME")

@@ -62,6 +62,7 @@ addWords({
   "field.currency": ["Currency", "币种"],
   "field.date": ["Date", "日期"],
   "field.email": ["Email", "邮箱"],
+  "field.arrival": ["Arrival", "到账方式"],
   "field.memo": ["Memo", "备注"],
   "field.name": ["Name", "名称"],
   "field.note": ["Note", "备注"],
