@@ -38,3 +38,8 @@ def test_a_seed_gives_the_same_schedule_every_time():
     first, _, again = simulate(1), simulate(2), simulate(1)
     assert first.journal == again.journal
     assert first.receiver.calls == again.receiver.calls != []
+
+
+def test_a_driver_woken_late_does_not_ask_the_model_from_another_drivers_history():
+    world = simulate(5401)
+    assert not [violation for violation in world.violations if violation.startswith("prompt")]

@@ -41,6 +41,8 @@ async def ask(job: Job) -> ev.Event | list[ev.Event]:
         finished: list[ev.Event] = []
         if job.agent.plan:
             replied, finished = await guarded(_against_plan(job, replied))
+    except _Overtaken:
+        return []
     except Fault as fault:
         asking.retract()
         return ev.ModelFailed(frame.id, step, fault.kind, fault.message)
@@ -52,6 +54,10 @@ async def ask(job: Job) -> ev.Event | list[ev.Event]:
     if changes or replied.problem:
         asking.retract()
     return [replied, *finished]
+
+
+class _Overtaken(Exception):
+    """Another driver has taken the step over, so the history may now end in the middle of a batch."""
 
 
 class _Asking:
@@ -69,6 +75,8 @@ class _Asking:
 
     async def attempt(self, model: ChatModel) -> ev.ModelReplied:
         job, frame = self._job, self._job.frame
+        if frame.step != job.action.number:
+            raise _Overtaken
         prompter = prompter_for(job.session, job.agent, frame, model, self._smaller.get(id(model)))
         request, layout = prompter.build(material_for(job.session, job.agent, frame, self.evidence))
         estimate = sum(layout.slots.values())
