@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kaopu.cli.options import DATA, Data, Models, Store, store_url
+from kaopu.cli.options import DATA, Data, Models, Store, existing_database, model_names
 from kaopu.core.errors import NotFound
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def evaluate(
     with redirect_stdout(sys.stderr), Console(stderr=True).status("Loading") as status:
         running = acceptance.evaluate(
             suite,
-            model=[name for name in (model or "").split(",") if name.strip()],
+            model=model_names(model),
             scripted=scripted,
             replay=replay,
             record=record,
@@ -91,11 +91,8 @@ def case(
 
     from kaopu.acceptance.capturing import case_from
     from kaopu.core.values import dumps, plain
-    from kaopu.store import Database
 
-    database = Database(store_url(store, data))
-    if database.path and not database.path.exists():
-        raise NotFound(f"There is no database at {database.path}. Name yours with --store or --data.")
+    database = existing_database(store, data)
     made = plain(case_from(name, asyncio.run(_journal(database, chat)), mask or ()))
     typer.echo(dumps(made) if as_json else yaml.safe_dump([made], allow_unicode=True, sort_keys=False))
     typer.echo(

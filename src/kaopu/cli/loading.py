@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from kaopu.cli.options import DATA
+from kaopu.cli.options import DATA, model_names
 from kaopu.core.errors import ConfigError
 from kaopu.runtime.agent import Agent
 
@@ -31,7 +31,7 @@ def load_agent(spec: str | None, data: Path = DATA, model: str | None = None) ->
         agent, deps = recitation(), None
     else:
         agent, deps = _named(spec)
-    return agent.with_model([name for name in model.split(",") if name.strip()]) if model else agent, deps
+    return agent.with_model(model_names(model)) if model else agent, deps
 
 
 def _named(spec: str) -> tuple[Agent, Any]:

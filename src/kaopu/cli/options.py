@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from kaopu.core.errors import NotFound
+
+if TYPE_CHECKING:
+    from kaopu.store import Database
 
 DATA = Path(".kaopu")
 
@@ -29,3 +34,17 @@ Models = Annotated[
 
 def store_url(store: str | None, data: Path) -> str:
     return store or f"sqlite:///{data / 'kaopu.db'}"
+
+
+def existing_database(store: str | None, data: Path) -> Database:
+    """For a command that only looks: a mistyped path must not make a new, empty database."""
+    from kaopu.store import Database
+
+    database = Database(store_url(store, data))
+    if database.path and not database.path.exists():
+        raise NotFound(f"There is no database at {database.path}. Name yours with --store or --data.")
+    return database
+
+
+def model_names(model: str | None) -> list[str]:
+    return [name for name in (model or "").split(",") if name.strip()]

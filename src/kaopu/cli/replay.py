@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kaopu.cli.options import DATA, Data, Store, store_url
+from kaopu.cli.options import DATA, Data, Store, existing_database
 from kaopu.core.errors import NotFound
 
 if TYPE_CHECKING:
@@ -30,11 +30,7 @@ def replay(
     store: Store = None,
 ) -> None:
     """Show a chat's steps from its journal. No model and no tool is called."""
-    from kaopu.store import Database
-
-    database = Database(store_url(store, data))
-    if database.path and not database.path.exists():
-        raise NotFound(f"There is no database at {database.path}. Name yours with --store or --data.")
+    database = existing_database(store, data)
 
     async def run() -> int:
         await database.open()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from kaopu.cli.options import DATA, AgentSpec, Data, Models, Store, store_url
+from kaopu.cli.options import DATA, AgentSpec, Data, Models, Store, model_names, store_url
 from kaopu.core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def serve(
     log_as_json(log_level)
     keys = Keys.load(data)
     served = [(*load_agent(agent, data), None)] if agent else [build(data) for build in BUILT_IN]
-    models = [name for name in (model or "").split(",") if name.strip()]
+    models = model_names(model)
     agents = [one.with_model(models) if models else one for one, _, _ in served]
     runtime = Runtime(
         agents, store=store_url(store, data), agent_deps={one.name: deps for one, deps, _ in served}

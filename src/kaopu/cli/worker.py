@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from kaopu.cli.options import DATA, AgentSpec, Data, Models, Store, store_url
+from kaopu.cli.options import DATA, AgentSpec, Data, Models, Store, model_names, store_url
 
 
 def worker(
@@ -37,7 +37,7 @@ def worker(
     if log_level != "debug":
         logging.getLogger("procrastinate").setLevel(logging.ERROR)  # or it has two lines for every job
     served = [load_agent(agent, data)] if agent else [build(data)[:2] for build in BUILT_IN]
-    models = [name for name in (model or "").split(",") if name.strip()]
+    models = model_names(model)
     runtime = Runtime(
         [one.with_model(models) if models else one for one, _ in served],
         store=store_url(store, data),
