@@ -31,6 +31,7 @@ from kaopu.runtime.library import Library
 from kaopu.runtime.operators import Operations
 from kaopu.runtime.session import Services, Subscriber
 from kaopu.store import DEFAULT_STORE, Database, effects
+from kaopu.store.cache import Cache
 from kaopu.store.hot import Hot
 from kaopu.store.journal import Address, Journal
 
@@ -55,7 +56,8 @@ class Runtime(Operations):
         policies: Rows that replace those of the fallback table.
         grace: Seconds for which an effect that has left is waited for when the runtime stops.
         slots: On PostgreSQL, makes it a worker: other runtimes leave their runs to it, so many at a time.
-        redis: A URL through which processes share breakers, rate limits and streams. By default `KAOPU_REDIS`.
+        redis: A URL through which processes share caches, breakers, rate limits and streams. By
+            default `KAOPU_REDIS`.
     """
 
     def __init__(
@@ -90,6 +92,7 @@ class Runtime(Operations):
         self._worker = None if slots is None else self._make_worker(slots)
         redis = redis or os.environ.get("KAOPU_REDIS")
         self.hot = Hot(redis) if redis else None
+        self.cache = services.cache = Cache(self.hot, database.identity) if redis else Cache()
         self._grace = grace
         self._eraser = Eraser(self._drivers)
         self._tickers: list[asyncio.Task[None]] = []
@@ -188,6 +191,11 @@ class Runtime(Operations):
     @property
     def running(self) -> bool:
         return self._drivers.open
+
+    @property
+    def has_workers(self) -> bool:
+        """Whether any worker is at work on this store."""
+        return bool(self._worker or self._drivers.services.attended)
 
     async def find_chat(self, id: str, *, user: str) -> Chat:
         """A chat that exists, whichever agent it is with. Another user's is `NotFound`, as a missing one is."""

@@ -17,6 +17,7 @@ from kaopu.core.stream import Progress
 from kaopu.models.fallback import Fallback
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.library import Library
+from kaopu.store.cache import Cache
 from kaopu.store.journal import Address, Commit, Journal
 from kaopu.tools.context import Checked, Context
 
@@ -35,6 +36,7 @@ class Services:
     fallback: Fallback
     deps: Any
     library: Library
+    cache: Cache = field(default_factory=Cache, kw_only=True)
     subscribers: list[Subscriber] = field(default_factory=list, kw_only=True)
     agent_deps: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     attended: set[str] = field(default_factory=set, kw_only=True)  # agents whose runs are left to workers

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import secrets
+import socket
 import sqlite3
 import threading
 import time
@@ -90,6 +92,13 @@ class Database:
         self._reads: SimpleQueue[Job | None] = SimpleQueue() if self.path or self.concurrent else self._writes
         self._threads: list[threading.Thread] = []
         self._pace = 0.0  # seconds that a commit has been taking
+
+    @property
+    def identity(self) -> str:
+        """Tells this database from others that share a Redis."""
+        if self.concurrent:
+            return f"{self.url.host}:{self.url.port}:{self.url.query.get('host')}/{self.url.database}"
+        return f"{socket.gethostname()}:{self.path.resolve()}" if self.path else secrets.token_hex(8)
 
     def _create_engine(self) -> Engine:
         return create_engine(
