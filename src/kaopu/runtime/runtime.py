@@ -30,6 +30,7 @@ from kaopu.runtime.follow import Follower, Record
 from kaopu.runtime.library import Library
 from kaopu.runtime.operators import Operations
 from kaopu.runtime.session import Services, Subscriber
+from kaopu.runtime.stopping import end
 from kaopu.store import DEFAULT_STORE, Database, effects
 from kaopu.store.cache import Cache
 from kaopu.store.hot import Hot
@@ -253,6 +254,4 @@ class Runtime(Operations):
 
     async def _stop_ticking(self) -> None:
         tickers, self._tickers = self._tickers, []
-        for ticker in tickers:
-            ticker.cancel()
-        await asyncio.gather(*tickers, return_exceptions=True)
+        await end(*tickers)

@@ -17,6 +17,7 @@ from kaopu.core.errors import StoreError
 from kaopu.core.secrets import redact
 from kaopu.runtime.driver import LEASE
 from kaopu.runtime.drivers import REST, Drivers
+from kaopu.runtime.stopping import end
 from kaopu.store import jobs
 from kaopu.store.journal import Address
 from kaopu.store.postgres import Postgres
@@ -50,8 +51,7 @@ class Worker:
         """Take no more jobs. Runs that are under way are the runtime's to end or let go."""
         task, self._task = self._task, None
         if task:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
+            await end(task)
 
     async def attend(self) -> None:
         if (now := self._services.clock.now()) >= self._attended + BEAT:
@@ -62,8 +62,10 @@ class Worker:
     async def _work(self) -> None:
         # Procrastinate's worker ends when it loses the database. Runs that are under way outlive it.
         while True:
+            app = self._app()
             try:
-                async with self._app().open_async() as app:
+                await app.open_async()
+                if self._task:
                     await app.run_worker_async(
                         queues=[UPKEEP, *map(jobs.queue_of, self._drivers.agents)],
                         concurrency=self._slots,
@@ -75,6 +77,8 @@ class Worker:
                     )
             except Exception as error:
                 log.warning("The worker lost its queue, and will try again: %s", redact(str(error)))
+            finally:
+                await app.close_async()
             if not self._task:
                 return
             await asyncio.sleep(BEAT / 2)
