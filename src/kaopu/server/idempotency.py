@@ -122,10 +122,6 @@ class Idempotency:
             await self._database.write(lambda db: db.execute(statement).close(), scope="held keys")
             self._renewed = now
 
-    async def clear(self) -> None:
-        statement = delete(requests).where(_c.expires_at <= self._clock.now())
-        await self._database.write(lambda db: db.execute(statement).close(), scope="old keys")
-
 
 def _repeat(db: Connection, row: Any, fingerprint: str, now: float) -> str | Response:
     if row.fingerprint != fingerprint:

@@ -27,6 +27,7 @@ from kaopu.server.limits import Limits, Rate, Seats
 from kaopu.server.metrics import Metrics
 from kaopu.server.problems import stopping
 from kaopu.server.tasks import Tasks
+from kaopu.store.served import sweep
 
 SWEEP = 60.0
 CATCH_UP = 2.0  # seconds that a list waits for its projection, which has a backlog on an old journal
@@ -127,8 +128,9 @@ class Service:
         self.feeds.prune()
         if (now := self.runtime.clock.now()) >= self._swept + SWEEP:
             self.rate.prune()
-            await self.idempotency.clear()
-            await self.tasks.sweep()
+            await self.tasks.adopt_orphans()
+            while await self.runtime.database.write(lambda db: sweep(db, now), scope="sweep"):
+                pass
             self._swept = now
 
     async def _present(self, chat: Chat, outcome: Outcome) -> Any:

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from kaopu.core.errors import KaopuError, NotFound
@@ -66,13 +66,11 @@ class Tasks:
             row = await self._find(task) or row
         return Task.model_construct(status=row.status, result=loads(row.result) if row.result else None)
 
-    async def sweep(self) -> None:
-        """Clear old results, and wait for the tasks that a stopped server left."""
+    async def adopt_orphans(self) -> None:
+        """Wait for the tasks that a stopped server left."""
         now = self._runtime.clock.now()
-        old = delete(tasks).where(_c.status.in_(["succeeded", "failed"]), _c.at <= now - self._keep)
-        await self._database.write(lambda db: db.execute(old).close(), scope="old tasks")
         left = select(tasks).where(
-            _c.status == "pending",
+            _c.expires_at.is_(None),
             _c.at <= max(self._started, now - ORPHANED),
             _c.agent.in_(self._runtime.agents),
         )
@@ -83,7 +81,7 @@ class Tasks:
 
     async def _find(self, task: str) -> Any:
         row = await self._database.read(lambda db: db.execute(_FIND, {"task": task}).first())
-        kept = row and (row.status == "pending" or row.at > self._runtime.clock.now() - self._keep)
+        kept = row and (row.status == "pending" or row.expires_at > self._runtime.clock.now())
         return row if kept else None
 
     async def _adopt(self, row: Any) -> bool:
@@ -115,6 +113,7 @@ class Tasks:
                 return
             status = "failed"
             log.error("The result of the task %s cannot be presented.", task, exc_info=error)
-        values = {"task": task, "status": status, "result": result, "at": self._runtime.clock.now()}
+        expires_at = self._runtime.clock.now() + self._keep
+        values = {"task": task, "status": status, "result": result, "expires_at": expires_at}
         with suppress(KaopuError):
             await self._database.write(lambda db: db.execute(_FINISH, values).close(), scope=task)

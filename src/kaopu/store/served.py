@@ -1,10 +1,12 @@
-"""The server's tables."""
+"""The server's tables, and the clearing of their expired rows."""
 
 from __future__ import annotations
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Column, Connection, Double, Index, Integer, LargeBinary, Table, Text
 
 from kaopu.store.tables import Serial, metadata
+
+SWEEP_BATCH = 1000  # rows of each table, so that other writers never wait long
 
 requests = Table(
     "kaopu_requests",
@@ -30,8 +32,8 @@ tasks = Table(
     Column("input", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("result", Text),
-    Column("at", Double, nullable=False),  # when it took this status
-    Index("kaopu_tasks_age", "status", "at"),
+    Column("at", Double, nullable=False),  # when it was accepted
+    Column("expires_at", Double, index=True),  # NULL while it is pending
 )
 
 chats = Table(
@@ -72,3 +74,14 @@ runs = Table(
     Index("kaopu_runs_owner", "owner", "position"),
     Index("kaopu_runs_turn", "chat", "turn", unique=True),
 )
+
+
+def sweep(connection: Connection, now: float) -> bool:
+    """Delete a batch of expired idempotency keys and tasks. True if more may be left."""
+    more = False
+    for key in (requests.c.key, tasks.c.id):
+        expired = key.table.c.expires_at <= now
+        batch = key.table.select().with_only_columns(key).where(expired).limit(SWEEP_BATCH)
+        # `expired` is tested again, because a key can be claimed anew while this waits for its row.
+        more |= connection.execute(key.table.delete().where(key.in_(batch), expired)).rowcount == SWEEP_BATCH
+    return more

@@ -29,8 +29,8 @@ def upgrade(op: Operations) -> None:
         Column("status", Text, nullable=False),
         Column("result", Text),
         Column("at", Double, nullable=False),
+        Column("expires_at", Double, index=True),
     )
-    op.create_index("kaopu_tasks_age", "kaopu_tasks", ["status", "at"])
     op.create_table(
         "kaopu_chats",
         Column("chat", Text, primary_key=True),
