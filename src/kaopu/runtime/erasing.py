@@ -37,6 +37,7 @@ class Eraser:
         if deleted == "now":
             await self._drivers.abort(NotFound("This chat has been erased."), owner=user)
             services.library.memories.evict(user)
+        await services.cache.forget(user)
         for deps in {id(deps): deps for deps in (services.deps, *services.agent_deps.values())}.values():
             hook = getattr(deps, "erase", None)
             if callable(hook) and "pseudonym" in inspect.signature(hook).parameters:

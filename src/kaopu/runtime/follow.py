@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, insert, select, update
 
 from kaopu.core.events import Event
 from kaopu.store import Database
+from kaopu.store.archive import Archive
 from kaopu.store.codec import decode
 from kaopu.store.journal import read_blob
 from kaopu.store.tables import events, followers, streams
@@ -43,26 +44,39 @@ class Follower:
         self._only = {kind.type for kind in only}
         self.name, self._database, self._project = name, database, project
         self._position = select(followers.c.position).where(followers.c.name == name)
+        position = self._position.scalar_subquery()
+        self._standing = select(position, select(events).where(events.c.position > position).exists())
+        self._begun = False
 
     async def catch_up(self) -> None:
         """Project everything recorded so far. If the projection raises, it stays where it was."""
-        newer = select(events.c.position).where(
-            events.c.position > func.coalesce(self._position.scalar_subquery(), 0)
-        )
-        behind = bool(await self._database.read(lambda connection: connection.scalar(newer.limit(1))))
+        position, behind = await self._database.read(lambda db: db.execute(self._standing).one())
+        if position is None or not (position or self._begun):
+            await self._begin()
+            behind = True
         if behind:
             batch = partial(self._batch, last=await self._database.settled(events.c.position))
             while await self._database.write(batch, scope="projections") == BATCH:
                 pass
 
+    async def _begin(self) -> None:
+        """A new projection is owed the archived events too. Once it has a row, no more are archived unread."""
+
+        def join(connection: Connection) -> None:
+            if connection.scalar(self._position) is None:
+                connection.execute(insert(followers).values(name=self.name, position=0))
+
+        await self._database.write(join, scope="projections")
+        await Archive(self._database).restore_chats()
+        self._begun = True
+
     def _batch(self, connection: Connection, last: int) -> int:
-        position = connection.scalar(self._position)
-        if position is None:
-            connection.execute(insert(followers).values(name=self.name, position=0))
+        if (position := connection.scalar(self._position)) is None:
+            return 0  # its row has just been deleted, so it begins again
         query = select(events, streams.c.name, streams.c.owner, streams.c.agent)
         query = query.join(streams, streams.c.id == events.c.stream).where(events.c.position <= last)
         rows = connection.execute(
-            query.where(events.c.position > (position or 0)).order_by(events.c.position).limit(BATCH)
+            query.where(events.c.position > position).order_by(events.c.position).limit(BATCH)
         ).all()
         records = []
         for place, stream, seq, at, kind, version, _, data, chat, owner, agent in rows:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, MetaData, Table, insert, select, text
 from sqlalchemy.exc import DBAPIError
 
 from kaopu.core.errors import ConfigError, NotFound, StoreError
+from kaopu.store import partitions
 from kaopu.store.database import Database
 
 BATCH = 1000
@@ -93,6 +94,7 @@ def _tables(connection: Connection) -> dict[str, Table]:
 def _copy(old: Connection, source: Table, new: Connection, target: Table) -> int:
     count = 0
     for rows in old.execute(select(source)).mappings().partitions(BATCH):
+        partitions.prepare(new, target, rows)
         new.execute(insert(target), [dict(row) for row in rows])
         count += len(rows)
     if (serial := target.autoincrement_column) is not None:

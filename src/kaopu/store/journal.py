@@ -3,6 +3,8 @@
 Inputs and results (*facts*) always append. Decisions append only if the head is where the driver last
 saw it and nobody else holds a live lease. That one comparison is the fence: a driver that was paused
 past its lease finds the holder changed or the head moved, and decides nothing.
+
+Some of a chat's events may be archived. They are read from there, and appending goes on as before.
 """
 
 from __future__ import annotations
@@ -26,8 +28,9 @@ from sqlalchemy import (
     update,
 )
 
-from kaopu.core.errors import ConfigError, NotOwner
+from kaopu.core.errors import ConfigError, NotOwner, StoreError
 from kaopu.core.events import FORMAT, Entry, Event, Input
+from kaopu.store.archive import packs
 from kaopu.store.codec import decode, encode
 from kaopu.store.database import Database
 from kaopu.store.tables import blobs, events, streams
@@ -130,8 +133,10 @@ class Journal:
             after = head if found and found.id == stream else 0
             if not found or found.head == after:
                 return found, []
-            blob = cache(partial(read_blob, connection, found.id))
+            blob: Callable[[str], str] = cache(partial(read_blob, connection, found.id))
             rows = _run(connection, _READ, stream=found.id, after=after).fetchall()
+            if len(rows) < found.head - after:
+                rows, blob = _with_archived(connection, found, after, rows, blob)
             return found, [
                 Entry(seq, at, decode(kind, version, data, blob)) for seq, at, kind, version, data in rows
             ]
@@ -170,6 +175,8 @@ class Journal:
                 return  # erased meanwhile
             ids = [row["input"] for row in rows if row["input"]]
             seen = set(connection.scalars(select(_e.input).where(_e.stream == found.id, _e.input.in_(ids))))
+            if ids and found.head:
+                seen |= {row["input"] for row in _archived(connection, events, found)} & set(ids)
             if new := [row for row in rows if row["input"] not in seen]:
                 _append(connection, found.id, found.head, new, long)
                 # With no holder to notice them, the chat is due at once.
@@ -234,6 +241,23 @@ def _create(connection: Connection, address: Address) -> Stream:
     while not (found := _owned(connection, address)):
         _run(connection, _CREATE, name=address.chat, owner=address.owner, agent=address.agent, head=0)
     return found
+
+
+def _archived(connection: Connection, table: Table, stream: Stream) -> list[packs.Row]:
+    return packs.get(connection, table, stream.owner, str(stream.id))
+
+
+def _with_archived(
+    connection: Connection, stream: Stream, after: int, rows: list[Any], blob: Callable[[str], str]
+) -> tuple[list[Any], Callable[[str], str]]:
+    """The rows after `after` with no gap, and a way to their long strings."""
+    names = _READ.selected_columns.keys()
+    old = [row for row in _archived(connection, events, stream) if row["seq"] > after]
+    rows = sorted([*rows, *(tuple(row[name] for name in names) for row in old)])
+    if [row[0] for row in rows] != list(range(after + 1, stream.head + 1)):
+        raise StoreError("Some of this chat's events are missing. Restore the database from a backup.")
+    long = {row["digest"]: row["value"] for row in _archived(connection, blobs, stream)}
+    return rows, lambda digest: long.get(digest) or blob(digest)
 
 
 def _move(commit: Commit) -> dict[str, Any]:

@@ -5,7 +5,19 @@ The partial indexes are partial on PostgreSQL too. Saying so here would import t
 
 from __future__ import annotations
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
 
 metadata = MetaData()
 
@@ -84,6 +96,20 @@ erasures = Table(
     Column("waiting", Text, unique=True),  # the user, until it is done; then the row is a bare tombstone
     Column("deleted", Boolean, nullable=False),  # only the app's hook and the scrub are left
     Column("at", Double, nullable=False),
+)
+
+archive = Table(
+    "kaopu_archive",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("source", Text, nullable=False),  # the table that the rows came from
+    Column("key", Text, nullable=False),  # what they are found by: a chat's stream, or else their month
+    Column("month", Text, nullable=False),
+    Column("rows", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    Index("kaopu_archive_key", "owner", "source", "key"),
+    sqlite_autoincrement=True,
 )
 
 version = Table("kaopu_version", metadata, Column("version", Integer, nullable=False))
