@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from kaopu.cli.memory import app
+from kaopu.core.errors import NotFound
 from kaopu.memory import Memories, Turn
 from kaopu.store import Database
 
@@ -15,14 +16,15 @@ def run(tmp_path):
 
     async def fill():
         await (database := Database(store)).open()
-        said = ["我住在北京", "我搬到上海了", "[/bold] \x1b[2J hello"]
+        said = ["我住在北京", "我搬到上海了", "[/bold] \x1b[2J\nhello"]
         await (
             Memories(database).of("ann").observe(Turn("c1", n, 1e9 + n, text) for n, text in enumerate(said))
         )
         await database.close()
 
     asyncio.run(fill())
-    return lambda *words: CliRunner().invoke(app, [*words, "--user", "ann"], env={"KAOPU_STORE": store})
+    env = {"KAOPU_DATA": str(tmp_path), "KAOPU_STORE": None}
+    return lambda *words: CliRunner().invoke(app, [*words, "--user", "ann"], env=env)
 
 
 def test_an_item_is_listed_explained_rolled_back_and_forgotten(run):
@@ -36,11 +38,11 @@ def test_an_item_is_listed_explained_rolled_back_and_forgotten(run):
 
 
 def test_a_users_text_is_shown_as_text(run):
-    assert "[/bold]  [2J hello" in run("list", "--episodes").output
+    assert "[/bold] hello" in run("list", "--episodes").output
 
 
-def test_mistakes_get_one_line_and_create_nothing(run, tmp_path):
-    unknown = run("forget", "item-99")
-    assert (unknown.exit_code, unknown.output.count("\n")) == (1, 1)
-    assert "no database" in run("list", "--store", f"sqlite:///{tmp_path}/typo.db").output
+def test_mistakes_are_named_and_create_nothing(run, tmp_path):
+    assert isinstance(run("forget", "item-99").exception, NotFound)
+    assert "no database" in str(run("list", "--store", f"sqlite:///{tmp_path}/typo.db").exception)
+    assert "no database" in str(run("list", "--data", str(tmp_path / "typo")).exception)
     assert not (tmp_path / "typo.db").exists()

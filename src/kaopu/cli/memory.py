@@ -6,50 +6,44 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from kaopu.core.errors import KaopuError, NotFound
+from kaopu.cli.options import DATA, Data, Store, existing_database
 
 if TYPE_CHECKING:
     from kaopu.memory import UserMemory
 
 T = TypeVar("T")
 
-STORE = "sqlite:///.kaopu/kaopu.db"
-
 User = Annotated[str, typer.Option(help="Whose memory.")]
-Store = Annotated[str, typer.Option(envvar="KAOPU_STORE", help="The database's URL.")]
 Id = Annotated[str, typer.Argument(help="An id from `kaopu memory list`.")]
 
 app = typer.Typer(help="See and correct what is remembered of a user.", no_args_is_help=True)
 
 
-def _run(store: str, user: str, work: Callable[[UserMemory], Awaitable[T]]) -> T:
+def _run(store: str | None, data: Path, user: str, work: Callable[[UserMemory], Awaitable[T]]) -> T:
     from kaopu.memory import Memories
-    from kaopu.store import Database
+
+    database = existing_database(store, data)
 
     async def run() -> T:
-        database = Database(store)
-        if database.path and not database.path.exists():
-            raise NotFound(f"There is no database at {database.path}. Name one with --store or KAOPU_STORE.")
         await database.open()
         try:
             return await work(Memories(database).of(user))
         finally:
             await database.close()
 
-    try:
-        return asyncio.run(run())
-    except KaopuError as error:
-        typer.echo(error, err=True)
-        raise typer.Exit(1) from None
+    return asyncio.run(run())
 
 
-def _printable(text: str) -> str:
-    """A user's words must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+def _line(text: str) -> str:
+    """A user's words must not steer the terminal, or pass for a row of their own."""
+    from kaopu.context.trust import visible
+
+    return " ".join(visible(text).split())
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -60,7 +54,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     columns = (Column(name, overflow="fold", no_wrap=name == "id") for name in header)
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(_printable(cell)) for cell in row))
+        table.add_row(*(Text(_line(cell)) for cell in row))
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # one line a row, for grep
@@ -74,12 +68,13 @@ def _time(at: float) -> str:
 @app.command("list")
 def list_(
     user: User,
-    store: Store = STORE,
     episodes: Annotated[bool, typer.Option("--episodes", help="List episodes, not the profile.")] = False,
+    data: Data = DATA,
+    store: Store = None,
 ) -> None:
     """List the profile, with the candidates that await confirmation."""
     items = _run(
-        store, user, lambda memory: memory.episodes() if episodes else memory.profile(candidates=True)
+        store, data, user, lambda memory: memory.episodes() if episodes else memory.profile(candidates=True)
     )
     if not items:
         typer.echo(f"{user} has no episodes." if episodes else f"The profile of {user} is empty.")
@@ -96,7 +91,7 @@ def list_(
 
 
 @app.command()
-def explain(id: Id, user: User, store: Store = STORE) -> None:
+def explain(id: Id, user: User, data: Data = DATA, store: Store = None) -> None:
     """Show how an item, or all with a key such as `home`, came to be."""
     rows = (
         (
@@ -106,28 +101,28 @@ def explain(id: Id, user: User, store: Store = STORE) -> None:
             f"{c.chat} #{c.turn}" if c.chat else "",
             c.text,
         )
-        for c in _run(store, user, lambda memory: memory.explain(id))
+        for c in _run(store, data, user, lambda memory: memory.explain(id))
     )
     _table(("time", "outcome", "source", "turn", "text"), rows)
 
 
 @app.command()
-def rollback(id: Id, user: User, store: Store = STORE) -> None:
+def rollback(id: Id, user: User, data: Data = DATA, store: Store = None) -> None:
     """Withdraw an item's value, and go back to the one before it."""
-    item = _run(store, user, lambda memory: memory.rollback(id))
-    typer.echo(
-        f"Rolled back to: {_printable(item.text)}" if item else "Rolled back. It had no earlier value."
-    )
+    item = _run(store, data, user, lambda memory: memory.rollback(id))
+    typer.echo(f"Rolled back to: {_line(item.text)}" if item else "Rolled back. It had no earlier value.")
 
 
 @app.command()
-def forget(id: Id, user: User, store: Store = STORE) -> None:
+def forget(id: Id, user: User, data: Data = DATA, store: Store = None) -> None:
     """Delete an item with its history, or an episode. This cannot be undone."""
-    _run(store, user, lambda memory: memory.forget(id))
+    _run(store, data, user, lambda memory: memory.forget(id))
     typer.echo(f"Forgot {id}.")
 
 
 @app.command()
-def export(user: User, store: Store = STORE) -> None:
+def export(user: User, data: Data = DATA, store: Store = None) -> None:
     """Print all that is remembered of the user as JSON."""
-    typer.echo(json.dumps(_run(store, user, lambda memory: memory.export()), ensure_ascii=False, indent=2))
+    typer.echo(
+        json.dumps(_run(store, data, user, lambda memory: memory.export()), ensure_ascii=False, indent=2)
+    )
