@@ -48,3 +48,16 @@ def test_bad_input_is_one_line_and_exit_code_2(catalogue):
         2,
         f"{catalogue}, skill 1: `description` is missing or empty.\n",
     )
+
+
+def test_lint_counts_a_corrected_pick(catalogue):
+    run("correct", catalogue, "I cancelled and was still charged", "refund", "--not", "cancel")
+    assert run("lint", catalogue).exit_code == 0
+
+
+def test_an_agents_skills_are_checked_where_they_are_written(catalogue, monkeypatch):
+    monkeypatch.syspath_prepend(catalogue.parent)
+    program = catalogue.with_name("skilled_shop.py")
+    program.write_text(f"from kaopu import Agent\nagent = Agent('a', skills=[{str(catalogue)!r}])")
+    assert run("lint", f"{program}:agent").exit_code == 1
+    assert run("search", "skilled_shop:agent", "undo my purchase").output.endswith("Picked cancel.\n")

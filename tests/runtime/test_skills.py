@@ -1,9 +1,9 @@
 import pytest
 
-from kaopu import Agent, Refused, tool
+from kaopu import Agent, ConfigError, Refused, tool
 from kaopu.context import count_tokens
 from kaopu.core.events import SkillsShown
-from kaopu.skills import Skill
+from kaopu.skills import Skill, SkillIndex
 from kaopu.testing import Call, ScriptedModel
 from tests.runtime.kit import PAY, Bank, prompt
 
@@ -132,3 +132,84 @@ async def test_a_wrong_pick_is_stopped_by_the_schema_or_the_precondition(start):
     await (await start(agent)).chat(user="u").send("refund")
     assert ran == [1]
     assert "Only a delivered order" in prompt(agent)
+
+
+def refunding(ran, **options):
+    def refund(order: int) -> str:
+        """Refund an order."""
+        ran.append(order)
+        return "Refunded."
+
+    return tool(refund, **options)
+
+
+async def test_a_skills_preconditions_stop_its_tool_and_so_does_the_tools_own(start):
+    def delivered(order):
+        """The order has been delivered."""
+        return order < 3
+
+    async def own(ctx, order):
+        return None if order != 2 else f"That is not an order of {ctx.user}."
+
+    ran = []
+    refund = refunding(ran, precondition=lambda order: order > 0)
+    skills = [
+        Skill.from_tool(refund, preconditions=delivered),
+        Skill("returns", "", preconditions=[own], tools=refund),
+    ]
+    agent = Agent("a", ScriptedModel([[Call("refund", order=n) for n in range(4)], "OK."]), skills=skills)
+    await (await start(agent)).chat(user="u").send("refund my order")
+    assert ran == [1]
+    assert "Requires: The order has been delivered." in prompt(agent, 0)
+    assert "That is not an order of u." in prompt(agent)
+    assert "does not hold. The order has been delivered." in prompt(agent)
+
+
+async def test_a_precondition_holds_where_no_model_is_asked_and_again_after_the_form(start):
+    bank, open_now = Bank(), [True]
+    skill = Skill.from_tool(bank.effect(), preconditions=lambda: bool(open_now))
+    chat = (await start(Agent("a", skills=[skill], routes=[lambda text: PAY]))).chat(user="u")
+    form = await chat.send("pay")
+    open_now.clear()
+    await chat.approve(form.id)
+    assert not bank.requests
+
+
+@pytest.mark.parametrize(
+    ("skill", "cause"),
+    [
+        (Skill.from_tool(refunding([]), preconditions="It was delivered."), "only words"),
+        (Skill("guide", "", preconditions=lambda: False), "brings no tool"),
+        (Skill.from_tool(refunding([]), preconditions=lambda parcel: False), "asks for 'parcel'"),
+    ],
+)
+def test_a_precondition_that_nothing_would_enforce_is_refused(skill, cause):
+    with pytest.raises(ConfigError, match=cause):
+        Agent("a", skills=[skill])
+
+
+async def test_files_tools_and_agents_can_be_listed_together(start, tmp_path):
+    (tmp_path / "more.yaml").write_text("- {name: tone, description: Write politely}")
+    inner = Skill.from_tool(Agent("billing", description="Invoices"), examples="where is my receipt")
+    agent = Agent("a", skills=[tmp_path / "more.yaml", weather, inner])
+    assert [skill.name for skill in agent.skills.index] == ["tone", "weather", "billing"]
+    assert {"weather", "billing"} <= agent.tools.keys()
+
+
+async def test_a_skill_added_to_a_running_agents_index_is_offered_but_cannot_bring_a_tool(start):
+    index = SkillIndex([Skill.from_tool(weather)])
+    agent = Agent("a", ScriptedModel(["OK."]), skills=index, permissions={"*": ["tone", "air"]})
+    chat = (await start(agent)).chat(user="u")
+    index.add(Skill("tone", "Write a polite letter", body="Begin with Dear."))
+    await chat.send("write a polite letter")
+    assert "Begin with Dear." in prompt(agent)
+    index.add(Skill.from_tool(air))
+    assert "Make it anew" in (await chat.send("北京空气质量")).detail
+
+
+async def test_a_tie_between_skills_that_read_alike_names_them(start):
+    twins = [Skill(name, "", examples="reset it") for name in ("mail", "wifi")]
+    twins += [Skill(name, "Book a room") for name in ("north", "south")]
+    runtime = await start(Agent("a", skills=twins))
+    assert "- mail\n- wifi" in (await runtime.chat(user="u").send("reset it")).text
+    assert "- south: Book a room" in (await runtime.chat(user="u").send("book a room")).text

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from kaopu.core.errors import ConfigError, InputError, NotFound
-from kaopu.skills import BadSkills, Skill, load_skills
+from kaopu.skills import BadSkills, Skill, SkillIndex, load_skills
 
 WEATHER = """\
 ---
@@ -207,3 +207,23 @@ def test_a_card_is_short_and_the_instructions_hold_the_rest():
 def test_a_skill_made_wrongly_in_code_is_refused(wrong):
     with pytest.raises(ConfigError):
         Skill(**{"name": "a", "description": "b", **wrong})
+
+
+async def test_a_skill_lists_neither_installed_packages_nor_other_users_corrections(tmp_path):
+    (tmp_path / "SKILL.md").write_text("---\nname: pdf\ndescription: Fill in forms\n---\n")
+    for name in ("node_modules/x/a.js", "references/b.md"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("text")
+    index = SkillIndex.load(tmp_path)
+    await index.correct("Ann's tax return", "pdf")
+    assert index["pdf"].references() == ["references/b.md"]
+    with pytest.raises(NotFound):
+        index["pdf"].read("corrections.jsonl")
+
+
+def test_a_skill_that_an_editor_saved_as_text_is_reported_and_not_just_missing(tmp_path):
+    for folder, name in (("one", "SKILL.md"), ("two", "SKILL.md.txt")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / name).write_text(f"---\nname: {folder}\ndescription: A job\n---\n")
+    with pytest.raises(BadSkills, match=r"SKILL\.md\.txt: rename it"):
+        load_skills(tmp_path)

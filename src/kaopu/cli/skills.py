@@ -8,17 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kaopu.core.errors import KaopuError
+from kaopu.core.errors import ConfigError, KaopuError
+
+if TYPE_CHECKING:
+    from kaopu.skills import SkillIndex
 
 app = typer.Typer(help="Check, search and correct a set of skills.", no_args_is_help=True)
 
-Source = Annotated[
-    Path, typer.Argument(help="A folder of SKILL.md files, or a JSON, JSONL or YAML catalogue.")
-]
+_FILES = "A folder of SKILL.md files, or a JSON, JSONL or YAML catalogue"
+Files = Annotated[Path, typer.Argument(help=f"{_FILES}.")]
+Source = Annotated[Path, typer.Argument(help=f"{_FILES}; or MODULE:AGENT, for an agent's skills.")]
 Request = Annotated[str, typer.Argument(help="What a user would say.")]
 Embedder = Annotated[str | None, typer.Option(help="local:<hub name or folder> or openai:<model>.")]
 Cache = Annotated[Path | None, typer.Option(help="A file that keeps the skills' vectors between runs.")]
@@ -32,6 +35,18 @@ def _explained() -> Iterator[None]:
     except (KaopuError, OSError) as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(2) from error
+
+
+def _index(source: Path, embedder: str | None = None, **more: Any) -> SkillIndex:
+    from kaopu.skills import SkillIndex
+
+    if source.exists() or ":" not in source.name:
+        return SkillIndex.load(source, embedder, **more)
+    from kaopu.cli.loading import load_agent
+
+    if not (skills := load_agent(str(source))[0].skills):
+        raise ConfigError(f"{source} has no skills.")
+    return SkillIndex(skills.index, embedder, corrections=skills.index.corrections, **more)
 
 
 def _quoted(value: object) -> str:
@@ -48,12 +63,24 @@ def lint(
     as_json: AsJson = False,
 ) -> None:
     """Find skills that will be confused. Exits with 1 if there are any, and 2 if a file is malformed."""
+    from rich.console import Console
+    from rich.progress import Progress
+
     from kaopu import skills
     from kaopu.search import FileCache
 
-    with _explained():
-        loaded = skills.load_skills(source)
-        confusions = asyncio.run(skills.lint(loaded, embedder, cache=FileCache(cache) if cache else None))
+    console = Console(stderr=True)
+    with _explained(), Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Trying requests", total=None)
+        loaded = _index(source).corrected()
+        confusions = asyncio.run(
+            skills.lint(
+                loaded,
+                embedder,
+                cache=FileCache(cache) if cache else None,
+                progress=lambda done, total: bar.update(task, completed=done, total=total),
+            )
+        )
     if as_json:
         typer.echo(_quoted({"skills": len(loaded), "confusions": [*map(asdict, confusions)]}))
     else:
@@ -85,10 +112,8 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Rank the skills for a request, and say why."""
-    from kaopu.skills import SkillIndex
-
     with _explained():
-        index = SkillIndex.load(source, embedder, reranker=reranker, cache=cache)
+        index = _index(source, embedder, reranker=reranker, cache=cache)
         choice = asyncio.run(index.select(request, history=after or (), domain=domain, k=k))
     if as_json:
         typer.echo(_quoted(choice.to_json()))
@@ -106,15 +131,15 @@ def search(
 
 @app.command()
 def correct(
-    source: Source,
+    source: Files,
     request: Request,
     skill: Annotated[str, typer.Argument(help="The skill that should have been picked.")],
     wrong: Annotated[str | None, typer.Option("--not", help="The skill that was picked by mistake.")] = None,
 ) -> None:
     """Save a request as an example of a skill, in a file beside the skills."""
     from kaopu.skills import SkillIndex
-    from kaopu.skills.corrections import corrections_file
 
     with _explained():
-        asyncio.run(SkillIndex.load(source).correct(request, skill, wrong=wrong))
-    typer.echo(f"Saved in {corrections_file(source)}.")
+        index = SkillIndex.load(source)
+        asyncio.run(index.correct(request, skill, wrong=wrong))
+    typer.echo(f"Saved in {index.corrections}.")

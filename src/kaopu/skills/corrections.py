@@ -11,7 +11,7 @@ from pathlib import Path
 from kaopu.core.errors import ConfigError
 
 from .files import parse_lines, read_text
-from .skill import Skill
+from .skill import CORRECTIONS, Skill
 from .wording import wording_key
 
 
@@ -61,7 +61,7 @@ class Learned:
 
 def corrections_file(source: Path) -> Path:
     """Where the corrections for a folder of skills, or for a catalogue, are kept."""
-    return source / "corrections.jsonl" if source.is_dir() else source.with_suffix(".corrections.jsonl")
+    return source / CORRECTIONS if source.is_dir() else source.with_suffix(f".{CORRECTIONS}")
 
 
 def read_corrections(path: Path) -> list[Correction]:

@@ -52,9 +52,9 @@ class SkillIndex:
         self._skills: dict[str, Skill] = {}
         self._domains: dict[str | None, set[str]] = {}
         self._domain_masks: dict[frozenset[str], Mask] = {}
-        self._file = None if corrections is None else Path(corrections)
+        self.corrections = None if corrections is None else Path(corrections)
         self._learned = Learned()
-        for correction in read_corrections(self._file) if self._file else ():
+        for correction in read_corrections(self.corrections) if self.corrections else ():
             self._learned.learn(correction)
         for skill in skills:
             if isinstance(skill, Skill) and skill.name in self._skills:
@@ -98,6 +98,10 @@ class SkillIndex:
         self._domains[self[name].domain].discard(name)
         del self._skills[name]
         self._ranker.remove(name)
+
+    def corrected(self) -> list[Skill]:
+        """The skills as they are searched, with corrected picks among their examples. Not for showing to users."""
+        return [self._learned.applied(skill) for skill in self]
 
     async def prepare(self) -> tuple[Degradation, ...]:
         """Embed the skills now, rather than in the first search, and give what failed."""
@@ -211,8 +215,8 @@ class SkillIndex:
             raise InputError(f"A request to learn from needs words, and at most {MAX_WORDING} characters.")
         if right == wrong:
             raise InputError(f"{right!r} cannot be both the right skill and the wrong one.")
-        if self._file:
-            await asyncio.to_thread(append_correction, self._file, correction)
+        if self.corrections:
+            await asyncio.to_thread(append_correction, self.corrections, correction)
         for name in self._learned.learn(correction):
             if name in self._skills:
                 self.add(self._skills[name])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kaopu.core.errors import Fault, Kind
@@ -41,7 +41,11 @@ class Confusion:
 
 
 async def lint(
-    skills: Iterable[Skill], embedder: str | Embedder | None = None, *, cache: VectorCache | None = None
+    skills: Iterable[Skill],
+    embedder: str | Embedder | None = None,
+    *,
+    cache: VectorCache | None = None,
+    progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[Confusion]:
     """Confusable pairs, worst first. Raises `Fault` if the embedder fails.
 
@@ -50,26 +54,31 @@ async def lint(
     """
     by_name = {skill.name: skill for skill in skills}
     ranker = Ranker(None if embedder is None else load_embedder(embedder), cache or MemoryCache())
-    for skill in by_name.values():
-        ranker.add(skill)
     mistakes: list[Mistake] = []
-    for skill in by_name.values():
-        description = split_description(skill.description)[0] or spoken(skill.name)
-        mistakes += await _try(ranker, skill.name, description, CLOSE_ON_DESCRIPTION)
-    for fold in range(FOLDS):
-        held_out = {name: skill.examples[fold::FOLDS] for name, skill in by_name.items() if skill.examples}
-        for name, requests in held_out.items():
-            others = [example for example in by_name[name].examples if example not in requests]
-            ranker.add(replace(by_name[name], examples=others))
-        for name, requests in held_out.items():
-            for request in requests:
-                mistakes += await _try(ranker, name, request, CLOSE_ON_EXAMPLE)
+    total = sum(1 + len(skill.examples) for skill in by_name.values())
+    for done, trial in enumerate(_trials(ranker, list(by_name.values())), 1):
+        mistakes += await _try(ranker, *trial)
+        progress(done, total)
 
     pairs: dict[frozenset[str], list[Mistake]] = {}
     for mistake in sorted(mistakes, key=lambda mistake: -mistake.closeness):
         pairs.setdefault(frozenset((mistake.meant, mistake.taken)), []).append(mistake)
     ordered = sorted(pairs.values(), key=lambda found: -sum(mistake.closeness for mistake in found))
     return [_confusion(by_name[found[0].meant], by_name[found[0].taken], found) for found in ordered]
+
+
+def _trials(ranker: Ranker, skills: Sequence[Skill]) -> Iterator[tuple[str, str, float]]:
+    """Each skill's name with a request and its bar, given while `ranker` holds what it should for them."""
+    for skill in skills:
+        ranker.add(skill)
+    for skill in skills:
+        yield skill.name, split_description(skill.description)[0] or spoken(skill.name), CLOSE_ON_DESCRIPTION
+    for fold in range(FOLDS):
+        held_out = {skill: skill.examples[fold::FOLDS] for skill in skills if skill.examples}
+        for skill, requests in held_out.items():
+            ranker.add(replace(skill, examples=[text for text in skill.examples if text not in requests]))
+        for skill, requests in held_out.items():
+            yield from ((skill.name, request, CLOSE_ON_EXAMPLE) for request in requests)
 
 
 async def _try(ranker: Ranker, name: str, request: str, close: float) -> list[Mistake]:

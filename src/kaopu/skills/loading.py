@@ -14,7 +14,7 @@ from typing import Any
 from kaopu.core.errors import ConfigError
 
 from .files import check_size, parse_json, parse_lines, parse_yaml, read_text
-from .skill import LISTS, MAX_REFERENCE_BYTES, Skill
+from .skill import LISTS, MAX_REFERENCE_BYTES, Skill, is_installed
 from .wording import spoken
 
 MAX_FOLDER_DEPTH = 6
@@ -28,6 +28,7 @@ _KEYS = {
     "when_to_use": "use_for",
     "when_not_to_use": "not_for",
 }
+_MISNAMED = ("skill.md.txt", "skill.txt", "skill.markdown")  # reported, so that the skill is not just missing
 _FENCE = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 # Authors write prose here without quotes. As YAML, ": " in it would be an error and " #" would end it.
 _PROSE = re.compile(
@@ -87,11 +88,12 @@ def _skill_files(folder: Path, seen: set[Path], depth: int = 0) -> Iterator[Path
         entries = sorted(folder.iterdir())
     except OSError as error:
         raise BadSkills([f"{folder}: it cannot be read: {error.strerror}."]) from error
-    if own := [entry for entry in entries if entry.name.lower() == "skill.md"]:
+    own = [entry for entry in entries if entry.name.lower() == "skill.md"]
+    if own := own or [entry for entry in entries if entry.name.lower() in _MISNAMED]:
         yield from own
     elif depth < MAX_FOLDER_DEPTH:
         for entry in entries:
-            if entry.is_dir() and not entry.name.startswith((".", "__", "node_modules")):
+            if entry.is_dir() and not is_installed(entry.name):
                 yield from _skill_files(entry, seen, depth + 1)
 
 
@@ -105,6 +107,8 @@ def _records(file: Path) -> list[tuple[str, Any, dict[str, Any]]]:
             raise ConfigError("it is a link to a file outside the skill's folder. Link the whole folder.")
         front, body = _front_matter(read_text(file, MAX_REFERENCE_BYTES))
         return [("", front, {"body": body, "folder": file.parent})]
+    if file.name.lower() in _MISNAMED:
+        raise ConfigError("rename it to SKILL.md.")
     if suffix not in CATALOGUES:
         raise ConfigError(f"it is neither a SKILL.md nor a catalogue ({', '.join(CATALOGUES)}).")
     text = read_text(file)

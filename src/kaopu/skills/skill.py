@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,8 @@ from kaopu.core.errors import ConfigError, InputError, NotFound
 MAX_NAME = 128
 MAX_DESCRIPTION = 20_000
 MAX_REFERENCE_BYTES = 1_000_000
+MAX_REFERENCES = 100  # files that are listed; any other can still be read
+CORRECTIONS = "corrections.jsonl"
 ON_CARD = 3  # examples, and counter-examples
 
 LISTS = ("examples", "counter_examples", "use_for", "not_for", "preconditions", "known_failures")
@@ -24,7 +29,10 @@ class Skill:
 
     `parameters` is a JSON Schema. `examples` are requests that the skill serves, and `counter_examples` are
     requests that look as if it did. `use_for` and `not_for` say the same as topics. `body` holds the full
-    instructions, and `folder` the reference files. Where a list is expected, one string will do.
+    instructions, and `folder` the reference files. Where a list is expected, one item will do.
+
+    A precondition is a function, as a tool's is, and an agent runs it before each of the skill's `tools`.
+    Text among them, or else the function's docstring, tells the model what is required.
     """
 
     name: str
@@ -37,7 +45,7 @@ class Skill:
     not_for: Sequence[str] = ()
     domain: str | None = None
     returns: str = ""
-    preconditions: Sequence[str] = ()
+    preconditions: Sequence[str | Callable[..., Any]] = ()
     known_failures: Sequence[str] = ()
     body: str = field(default="", repr=False)
     folder: Path | None = None
@@ -56,10 +64,13 @@ class Skill:
         for name in LISTS:
             given = getattr(self, name) or ()
             many = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-            texts = tuple(given) if many else (given,)
+            items = tuple(given) if many else (given,)
+            checks = [item for item in items if callable(item) and name == "preconditions"]
+            texts = [item for item in items if item not in checks]
             self._expect(name, all(isinstance(text, str) for text in texts), "text or a list of texts")
-            object.__setattr__(self, name, tuple(text.strip() for text in texts if text.strip()))
-        object.__setattr__(self, "tools", tuple(self.tools))
+            object.__setattr__(self, name, (*(text.strip() for text in texts if text.strip()), *checks))
+        tools = self.tools if isinstance(self.tools, Iterable) else [self.tools]
+        object.__setattr__(self, "tools", tuple(tools))
         if self.folder is not None:
             object.__setattr__(self, "folder", Path(self.folder).resolve())
 
@@ -73,8 +84,24 @@ class Skill:
     @classmethod
     def from_tool(cls, tool: Any, **more: Any) -> Skill:
         """A skill that brings one tool, under the tool's name, description and parameters."""
-        own = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+        spec = getattr(tool, "as_tool", tool)  # an agent
+        spec = getattr(spec, "spec", spec)
+        if not all(hasattr(spec, part) for part in ("name", "description", "parameters")):
+            raise ConfigError(f"{tool!r} is not a tool. Mark a function @tool or @effect first.")
+        own = {"name": spec.name, "description": spec.description, "parameters": spec.parameters}
         return cls(**{**own, "tools": (tool,), **more})
+
+    @property
+    def checks(self) -> list[Callable[..., Any]]:
+        """The preconditions that code can run."""
+        return [item for item in self.preconditions if callable(item)]
+
+    @property
+    def requirements(self) -> list[str]:
+        """The preconditions in words."""
+        texts = [item for item in self.preconditions if isinstance(item, str)]
+        documented = (inspect.getdoc(check) for check in self.checks if inspect.isroutine(check))
+        return texts or [words.splitlines()[0] for words in documented if words]
 
     def card(self, *, parameters: bool = True) -> str:
         """The short form that a model chooses by. Leave `parameters` out if it has them as a tool's."""
@@ -84,6 +111,7 @@ class Skill:
             {
                 "Use for": self.use_for,
                 "Not for": self.not_for,
+                "Requires": self.requirements,
                 "Parameters": [schema] if parameters and self.parameters else (),
                 "Examples": self.examples[:ON_CARD],
                 "Not for requests like": self.counter_examples[:ON_CARD],
@@ -93,10 +121,9 @@ class Skill:
     def instructions(self) -> str:
         """What a model reads once it has chosen the skill. Empty if the card says it all."""
         more = {
-            "Before using": self.preconditions,
             "Returns": [self.returns] if self.returns else (),
             "Known failures": self.known_failures,
-            "Reference files": self.references()[:100],
+            "Reference files": self.references(),
         }
         return _lines(self.body.strip(), more)
 
@@ -104,8 +131,8 @@ class Skill:
         """The files that `read` may be asked for, as paths within the skill's folder."""
         if self.folder is None:
             return []
-        paths = sorted(path.relative_to(self.folder).as_posix() for path in self.folder.rglob("*"))
-        return [path for path in paths if path.lower() != "skill.md" and self._file(path)]
+        paths = (path for path in _walk(self.folder) if path.lower() != "skill.md" and self._file(path))
+        return sorted(islice(paths, MAX_REFERENCES))
 
     def _file(self, path: str) -> Path | None:
         """Links are followed first, so that what is judged is where they lead."""
@@ -114,7 +141,8 @@ class Skill:
         try:
             file = (self.folder / path.replace("\\", "/")).resolve(strict=True)  # else a loop ends it early
             hidden = any(part.startswith(".") for part in file.relative_to(self.folder).parts)
-            return file if not hidden and file.is_file() else None
+            private = hidden or file.name.lower().endswith(CORRECTIONS)  # those are other users' requests
+            return file if not private and file.is_file() else None
         except (OSError, RuntimeError, ValueError):  # missing, a loop of links, outside, a null byte
             return None
 
@@ -132,6 +160,17 @@ class Skill:
             return decode(file.read_bytes())
         except (OSError, Unreadable) as error:
             raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', error)}") from error
+
+
+def is_installed(name: str) -> bool:
+    """Whether a folder is a program's own, and holds nothing that an author wrote."""
+    return name.startswith((".", "__")) or name in ("node_modules", "venv")
+
+
+def _walk(folder: Path) -> Iterable[str]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not is_installed(name))
+        yield from (Path(parent, name).relative_to(folder).as_posix() for name in sorted(names))
 
 
 def _lines(first: str, rest: Mapping[str, Sequence[str]]) -> str:

@@ -67,13 +67,17 @@ async def choose_skills(
     if agent.dispatches and waiting and choice.verdict == "none":
         return calling(event, [Call(waiting[0], request=text)]), [shown]
     if choice.verdict == "picked" and (agent.dispatches or not agent.models):
-        tools = skills.brought.get(choice.picked[0], [])
+        tools = skills.brought(choice.picked[0])
         if len(tools) == 1 and (call := _direct(tools[0], text, earlier[-1:] if choice.follow_up else [])):
             return calling(event, [call]), [shown]
     if agent.models:
         return event, [_with_cards(job, skills, choice, shown)]
     if choice.verdict == "tie":
-        options = "\n".join(f"- {skills.index[name].description.splitlines()[0]}" for name in choice.picked)
+        titles = [(skills.index[name].description or name).splitlines()[0] for name in choice.picked]
+        options = "\n".join(
+            f"- {title}" if titles.count(title) == 1 else f"- {name}: {title}"
+            for name, title in zip(choice.picked, titles, strict=True)
+        )
         event = replace(event, reply=say("which", frame.turn.language, options=options))
     return event, [shown]
 
