@@ -1,6 +1,6 @@
-"""The coach's timings: python benchmarks/recite_speed.py [--pupils 100000] [--attempts 10000000] [--folder DIR]
+"""The coach's timings: python benchmarks/recite_speed.py [--pupils 100000] [--attempts 10000000] [--database FILE]
 
-At full size the database takes several GB. `run` is timed over HTTP on that database, with every commit synced.
+At full size the database takes 5 GB. `run` is timed over HTTP on that database, with every commit synced.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import random
 import sqlite3
 import tempfile
 import time
-from datetime import UTC, datetime, timedelta
+from contextlib import closing
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -70,47 +70,72 @@ def plans(db):
     return found
 
 
-def populate(path, pupils, attempts):
-    """Attempts over the last 100 days, in the order of time, so that one pupil's rows lie far apart."""
-    rng, texts, today = random.Random(0), list(curriculum().values())[:75], datetime.now(UTC).date()
-    days = {n: (today + timedelta(n)).isoformat() for n in range(-100, 31)}
-    errors = json.dumps(
-        [{"kind": "wrong", "expected": "霜", "actual": "雪", "position": "第2句，第5字"}], ensure_ascii=False
-    )
+# `mix` stands in for a seeded random number. Attempts are in the order of time, so one pupil's lie far apart.
+POPULATE = (
+    """
+    WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < :attempts),
+    drawn AS (SELECT n, (n * 48271 % 2147483647) * (n % 1009 + 16807) % 2147483647 AS mix FROM numbers)
+    INSERT INTO kaopu_recite_history
+        (owner, day, id, at, content, title, said, accuracy, passed, errors, mode, pass_mark, status)
+    SELECT 'p' || (mix % :pupils), date('now', (n * 100 / :attempts - 99) || ' days'), printf('%032x', n), n,
+        id, title, body, 0.6 + mix % 41 / 100.0, mix % 41 >= 25, :errors, 'spoken', 0.85, 'graded'
+    FROM drawn CROSS JOIN texts ON number = mix / 7 % 75
+    """,
+    """
+    WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < :pupils)
+    INSERT INTO kaopu_recite_review_schedule
+        (id, owner, content, title, mode, status, next_review, days, reviews, passes, accuracy_sum, card, pass_mark)
+    SELECT n || id, 'p' || n, id, title, 'spoken', 'pending', date('now', ((n + number * 7) % 36 - 5) || ' days'),
+        3, 1, 1, 0.9, '{}', 0.85
+    FROM texts CROSS JOIN numbers WHERE (n + number) % 75 < 20
+    """,
+    """
+    INSERT INTO kaopu_recite_error_pattern
+    SELECT owner, content, 'x', title, mode, 'wrong', '', '霜', '雪', rowid % 4 + 1, '', 0, 0,
+        date('now', '-50 days'), date('now', -(rowid % 41) || ' days')
+    FROM kaopu_recite_review_schedule WHERE rowid % 2
+    """,
+    "INSERT INTO kaopu_recite_versions SELECT DISTINCT owner, 'first' FROM kaopu_recite_review_schedule",
+)
 
-    def tries():
-        for n in range(attempts):
-            text, accuracy = rng.choice(texts), rng.uniform(0.6, 1)
-            who, day = f"p{rng.randrange(pupils)}", days[n * 100 // attempts - 99]
-            yield f"{n:032x}", who, day, n, text.id, text.title, text.body, accuracy, accuracy >= 0.85, errors
 
-    def learnt(count):
-        return ((f"p{pupil}", text) for pupil in range(pupils) for text in rng.sample(texts, count))
+async def migrate(path):
+    async with Runtime(recitation(), store=f"sqlite:///{path}"):
+        pass
 
-    db = sqlite3.connect(path)
-    db.executescript("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-1000000")
-    with db:
-        db.executemany(
-            "INSERT INTO kaopu_recite_history (id, owner, day, at, content, title, said, accuracy, passed, errors, "
-            "mode, pass_mark, status) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'spoken', 0.85, 'graded')",
-            tries(),
-        )
-        db.executemany(
-            "INSERT INTO kaopu_recite_review_schedule VALUES (?, ?, ?, ?, 'spoken', 'pending', ?, 3, 1, '{}', 0.85)",
-            (
-                (who + text.id, who, text.id, text.title, days[rng.randint(-5, 30)])
-                for who, text in learnt(20)
-            ),
-        )
-        db.executemany(
-            "INSERT INTO kaopu_recite_error_pattern "
-            "VALUES (?, ?, 'x', ?, 'spoken', 'wrong', '', '霜', '雪', ?, '', 0, 0, ?, ?)",
-            (
-                (who, text.id, text.title, rng.randint(1, 4), days[-50], days[-rng.randint(0, 40)])
-                for who, text in learnt(10)
-            ),
-        )
-    db.close()
+
+def build(path: Path, pupils, attempts):
+    """100 days of attempts, with 20 plans and 10 patterns a pupil. The file appears only once it is whole."""
+    (draft := path.with_suffix(".draft")).unlink(missing_ok=True)
+    asyncio.run(migrate(draft))
+    error = {"kind": "wrong", "expected": "霜", "actual": "雪", "position": "第2句，第5字"}
+    values = {"pupils": pupils, "attempts": attempts, "errors": json.dumps([error], ensure_ascii=False)}
+    texts = [(n, text.id, text.title, text.body) for n, text in enumerate(curriculum().values())][:75]
+    with closing(sqlite3.connect(draft)) as db, db:
+        db.executescript("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-2000000")
+        db.execute("CREATE TEMP TABLE texts (number INTEGER PRIMARY KEY, id, title, body)")
+        db.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", texts)
+        for statement in POPULATE:
+            db.execute(statement, values)
+    draft.rename(path)
+
+
+def reset(path: Path, blank: Path):
+    """Keep the coach's records, less stored reports, and make every other table as a new database has it."""
+    asyncio.run(migrate(blank))
+    others = "FROM {}.sqlite_master WHERE sql > '' AND tbl_name LIKE 'kaopu%' AND tbl_name NOT LIKE 'kaopu_recite%'"
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("ATTACH ? AS blank", [str(blank)])
+        for (name,) in db.execute(f"SELECT name {others.format('main')} AND type = 'table'").fetchall():
+            db.execute(f"DROP TABLE main.{name}")
+        for (statement,) in db.execute(f"SELECT sql {others.format('blank')}").fetchall():
+            db.execute(statement)
+        db.execute("INSERT INTO main.kaopu_version SELECT * FROM blank.kaopu_version")
+        db.execute("DELETE FROM main.kaopu_recite_report")
+        tables = "versions", "history"
+        return [
+            db.execute(f"SELECT max(rowid) FROM main.kaopu_recite_{name}").fetchone()[0] for name in tables
+        ]
 
 
 async def timed(name, calls):
@@ -122,23 +147,27 @@ async def timed(name, calls):
     show(name, seconds[5:])
 
 
-async def records(path: Path, pupils, attempts):
+async def records(path: Path, pupils):
     store = f"sqlite:///{path}"
-    async with Runtime(recitation(), store=store):
-        pass
-    await asyncio.to_thread(populate, path, pupils, attempts)
     rng, poem = random.Random(1), curriculum()["primary-17"].body
     some = [f"p{n}" for n in rng.sample(range(pupils), min(pupils, 500))]
     async with Runtime(recitation(), store=store) as runtime:
-        database, now = runtime.database, time.time()
+        database, reader, now = runtime.database, service.Reader.of(runtime), time.time()
+
+        async def due(who):
+            await reader.due(await reader.pupil(who), now)
+
+        async def report(who, period):
+            await reader.report(await reader.pupil(who), period, None, now)
+
         for name, plan in (await database.read(plans)).items():
             print(f"{name}: {plan}")
-        await timed("the due list", (service.due_now(database, who, now) for who in some))
+        await timed("the due list", map(due, some))
         for period in ("daily", "weekly"):
             for how in ("made and stored", "as stored"):
                 await timed(
                     f"a {period} report, {how}",
-                    (service.report(database, who, period, None, now) for who in some),
+                    (report(who, period) for who in some),
                 )
         api = create_app(runtime, authenticate=Keys("key"), apps=[app()], limits=Limits(burst=10_000))
         transport, headers = httpx2.ASGITransport(api), {"Authorization": "Bearer key"}
@@ -157,11 +186,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pupils", type=int, default=100_000)
     parser.add_argument("--attempts", type=int, default=10_000_000)
-    parser.add_argument("--folder", help="Where to put the database, which is deleted afterwards.")
+    parser.add_argument(
+        "--database", type=Path, help="Built if it is not there, and kept. Use it the same day."
+    )
+    parser.add_argument("--build-only", action="store_true")
     options = parser.parse_args()
-    grading()
-    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        asyncio.run(records(Path(folder) / "kaopu.db", options.pupils, options.attempts))
+    with tempfile.TemporaryDirectory() as folder:
+        path = options.database or Path(folder, "kaopu.db")
+        if not path.exists():
+            build(path, options.pupils, options.attempts)
+        if not options.build_only:
+            pupils, attempts = reset(path, Path(folder, "blank.db"))
+            print(f"{pupils:,} pupils and {attempts:,} attempts")
+            grading()
+            asyncio.run(records(path, pupils))
 
 
 if __name__ == "__main__":

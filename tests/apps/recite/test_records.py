@@ -175,7 +175,7 @@ async def test_a_report_is_one_row_and_never_stale(coach):
 async def test_the_lists_use_their_indexes(coach):
     found = await coach.runtime.database.read(plans)
     assert "kaopu_recite_review_due" in found["due"]
-    assert "kaopu_recite_history_day" in found["attempts"]
+    assert "kaopu_recite_history_1 (owner=? AND day>? AND day<?)" in found["attempts"]
     assert not any("SCAN" in plan for plan in found.values())
 
 

@@ -73,7 +73,8 @@ def _say_due(ctx: Context[Any], result: list[Due]) -> str:
 async def due_reviews(ctx: Context[Any]) -> list[Due]:
     """The texts that are due for review today."""
     assert ctx.database
-    return await service.due_now(ctx.database, ctx.user, ctx.timestamp)
+    reader = service.Reader(ctx.database)
+    return await reader.due(await reader.pupil(ctx.user), ctx.timestamp)
 
 
 def _say_report(ctx: Context[Any], result: Report) -> str:
@@ -88,7 +89,8 @@ async def progress_report(ctx: Context[Any], request: str) -> Report:
     """How reciting has gone today, or this week."""
     assert ctx.database
     period: Period = "weekly" if _WEEK.search(request) else "daily"
-    return await service.report(ctx.database, ctx.user, period, None, ctx.timestamp)
+    reader = service.Reader(ctx.database)
+    return await reader.report(await reader.pupil(ctx.user), period, None, ctx.timestamp)
 
 
 def is_for_the_coach(text: str) -> bool:

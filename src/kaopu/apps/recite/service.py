@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable
 from datetime import date
 from functools import partial
+from typing import Self
 
 from sqlalchemy import Connection
 
-from kaopu import InputError, Language
+from kaopu import InputError, Language, Runtime
 from kaopu.apps.recite.attempts import Attempt, Mode
 from kaopu.apps.recite.grading import check
 from kaopu.apps.recite.grading.dictation import words_of
@@ -17,6 +19,8 @@ from kaopu.apps.recite.records import people, progress, reports, shelf
 from kaopu.apps.recite.wording import phrase
 from kaopu.core.phrases import language_of
 from kaopu.store import Database
+from kaopu.store.cache import Cache
+from kaopu.store.replica import Replica
 
 
 def text_for(db: Connection, pupil: people.Pupil, attempt: Attempt, mode: Mode) -> tuple[Text, Language]:
@@ -35,15 +39,51 @@ def text_for(db: Connection, pupil: people.Pupil, attempt: Attempt, mode: Mode) 
     return text, attempt.language or language_of(text.body, "zh")
 
 
-async def due_now(database: Database, user: str, now: float) -> list[progress.Due]:
-    return await database.read(lambda db: progress.due(db, user, people.pupil(db, user).day(now)))
+class Reader:
+    """Due lists and reports, from Redis or a replica only if it has the version that the primary has."""
 
+    def __init__(
+        self, database: Database, replica: Replica | None = None, cache: Cache | None = None
+    ) -> None:
+        self._database, self._replica, self._cache = database, replica or Replica(database), cache or Cache()
 
-async def report(
-    database: Database, user: str, period: reports.Period, day: date | None, now: float
-) -> reports.Report:
-    """For the day or the week that holds `day`, by default today."""
-    today = (await database.read(partial(people.pupil, user=user))).day(now)
-    start = reports.first_day(period, day or today)
-    stored = await database.read(lambda db: reports.stored(db, user, period, start, today))
-    return stored or await database.write(lambda db: reports.make(db, user, period, start, today))
+    @classmethod
+    def of(cls, runtime: Runtime) -> Self:
+        return cls(runtime.database, runtime.replica, runtime.cache)
+
+    async def pupil(self, user: str) -> people.Pupil:
+        return await self._database.read(partial(people.pupil, user=user))
+
+    async def due(self, pupil: people.Pupil, now: float) -> list[progress.Due]:
+        today = pupil.day(now)
+
+        def read() -> Awaitable[list[progress.Due]]:
+            return self._database.read(partial(progress.due, user=pupil.id, until=today))
+
+        if not (self._cache and (seen := await self._version(pupil))):
+            return await read()
+        return await self._cache.get(pupil.id, "due", [seen, str(today)], read, list[progress.Due])
+
+    async def report(
+        self, pupil: people.Pupil, period: reports.Period, day: date | None, now: float
+    ) -> reports.Report:
+        """For the day or the week that holds `day`, by default today."""
+        user, today, seen = pupil.id, pupil.day(now), await self._version(pupil)
+        start = reports.first_day(period, day or today)
+
+        def find(db: Connection) -> tuple[reports.Report, bool]:
+            stored = reports.stored(db, user, period, start, today)
+            return stored or reports.make(db, user, period, start, today), not stored
+
+        async def read() -> reports.Report:
+            made, is_new = await self._replica.read(find, if_=lambda db: progress.version(db, user) == seen)
+            if is_new and seen:
+                await self._database.write(lambda db: reports.keep(db, user, made, today, seen), scope=user)
+            return made
+
+        if not seen:  # a pupil has no version again once erased, so nothing may be kept under that
+            return await read()
+        return await self._cache.get(user, [period, str(start)], [seen, str(today)], read, reports.Report)
+
+    async def _version(self, pupil: people.Pupil) -> str | None:
+        return await self._database.read(partial(progress.version, user=pupil.id))

@@ -42,6 +42,9 @@ class Draft:
     pass_mark: float
     language: Language
 
+    def key(self, ctx: Context[Any]) -> progress.Key:
+        return progress.Key(ctx.user, self.day, self.id)
+
 
 async def read(ctx: Context[Any], work: Callable[[Connection], T]) -> T:
     assert ctx.database
@@ -59,10 +62,8 @@ def _save_draft(ctx: Context[Any], db: Connection, mode: Mode, attempt: Attempt,
                 shelf.add(db, ctx.user, [text], ctx.timestamp, result.language)
             except InputError as error:
                 raise Refused("shelf_full", str(error)) from None
-    row = {"id": result.id, "owner": ctx.user, "day": result.day, "at": ctx.timestamp, "title": result.title}
-    progress.draft(
-        db, **row, content=result.content_id, mode=mode, said=attempt.text, pass_mark=result.pass_mark
-    )
+    about = {"content": result.content_id, "title": result.title, "mode": mode, "pass_mark": result.pass_mark}
+    progress.draft(db, result.key(ctx), at=ctx.timestamp, said=attempt.text, **about)
 
 
 @tool(on_success=_save_draft)
@@ -78,7 +79,7 @@ async def open_attempt(ctx: Context[Any], mode: Mode, attempt: Attempt, *, key: 
 
 
 def _save_result(ctx: Context[Any], db: Connection, draft: Draft, review: Review, result: Result) -> None:
-    progress.record(db, ctx.user, draft.day, result, review)
+    progress.record(db, draft.key(ctx), result, review)
 
 
 @tool(on_success=_save_result)
@@ -86,7 +87,7 @@ async def grade_attempt(ctx: Context[Any], draft: Draft, review: Review, words: 
     """Grade a drafted attempt, with feedback from the templates."""
 
     def work(db: Connection) -> Any:
-        row = progress.attempt(db, draft.id)
+        row = progress.attempt(db, draft.key(ctx))
         text = curriculum().get(row.content) or shelf.find(db, people.pupil(db, ctx.user), row.content)
         past = progress.past(db, ctx.user, row.content, row.mode, draft.day)
         return row.mode, row.said, text, past, progress.plan(db, ctx.user, row.content)
@@ -100,8 +101,8 @@ async def grade_attempt(ctx: Context[Any], draft: Draft, review: Review, words: 
     return result.model_copy(update={"attempt_id": draft.id, "next_review": after and after.next_review})
 
 
-@tool(on_success=lambda db, attempt_id, failure: progress.fail(db, attempt_id, failure))
-async def note_failure(attempt_id: str, failure: str) -> None:
+@tool(on_success=lambda ctx, db, draft, failure: progress.fail(db, draft.key(ctx), failure))
+async def note_failure(draft: Draft, failure: str) -> None:
     """Record why an attempt was not graded, or why a model's advice was not used."""
 
 
@@ -112,12 +113,14 @@ async def recall_advice(ctx: Context[Any], asked: str) -> Advice | None:
     return Advice.model_validate(data) if data else None
 
 
-def _save_advice(ctx: Context[Any], db: Connection, given: Advice, advised: Result) -> None:
-    progress.keep_advice(db, ctx.user, advice.cache_key(advised), given.model_dump(mode="json"), advised)
+def _save_advice(ctx: Context[Any], db: Connection, draft: Draft, given: Advice, advised: Result) -> None:
+    progress.keep_advice(
+        db, draft.key(ctx), advice.cache_key(advised), given.model_dump(mode="json"), advised
+    )
 
 
 @tool(on_success=_save_advice)
-async def keep_advice(given: Advice, advised: Result) -> None:
+async def keep_advice(draft: Draft, given: Advice, advised: Result) -> None:
     """Store a model's advice with its attempt, and for the next time."""
 
 
@@ -135,11 +138,11 @@ def attempts(models: Sequence[ModelChoice], small: Sequence[ModelChoice]) -> dic
         try:
             result = await ctx.step(grade_attempt, draft=draft, review=attempt.review, words=words)
         except (Fault, Refused) as error:
-            await ctx.step(note_failure, attempt_id=draft.id, failure=error.message)
+            await ctx.step(note_failure, draft=draft, failure=error.message)
             raise
-        return await advised(ctx, result) if advisers and result.status == "graded" else result
+        return await advised(ctx, draft, result) if advisers and result.status == "graded" else result
 
-    async def advised(ctx: Flow[Any], result: Result) -> Result:
+    async def advised(ctx: Flow[Any], draft: Draft, result: Result) -> Result:
         try:
             given = cached = await ctx.step(recall_advice, asked=advice.cache_key(result))
             given = given or await ctx.step(
@@ -147,11 +150,11 @@ def attempts(models: Sequence[ModelChoice], small: Sequence[ModelChoice]) -> dic
             )
             if not (failure := advice.objection(given, result)):
                 better = advice.applied(given, result, "cache" if cached else "model")
-                await ctx.step(keep_advice, given=given, advised=better)
+                await ctx.step(keep_advice, draft=draft, given=given, advised=better)
                 return better
         except (Fault, Refused) as error:
             failure = f"The model failed: {error.message}"
-        await ctx.step(note_failure, attempt_id=result.attempt_id, failure=failure)
+        await ctx.step(note_failure, draft=draft, failure=failure)
         return result
 
     def of(mode: Mode) -> Workflow[Result]:

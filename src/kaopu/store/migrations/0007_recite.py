@@ -5,15 +5,17 @@ from __future__ import annotations
 from alembic.operations import Operations
 from sqlalchemy import JSON, Boolean, Column, Date, Double, Index, Integer, Text, text
 
+from kaopu.store.partitions import by_month
+
 _ACTIVE = text("status = 'pending'")
 
 
 def upgrade(op: Operations) -> None:
     op.create_table(
         "kaopu_recite_history",
+        Column("owner", Text, primary_key=True),
+        Column("day", Date, primary_key=True),
         Column("id", Text, primary_key=True),
-        Column("owner", Text, nullable=False),
-        Column("day", Date, nullable=False),
         Column("at", Double, nullable=False),
         Column("content", Text, nullable=False),
         Column("title", Text, nullable=False),
@@ -27,7 +29,7 @@ def upgrade(op: Operations) -> None:
         Column("errors", JSON),
         Column("feedback", JSON),
         Column("failure", Text),
-        Index("kaopu_recite_history_day", "owner", "day"),
+        **by_month("day"),
     )
     op.create_table(
         "kaopu_recite_error_pattern",
@@ -58,6 +60,8 @@ def upgrade(op: Operations) -> None:
         Column("next_review", Date, nullable=False),
         Column("days", Integer, nullable=False),
         Column("reviews", Integer, nullable=False),
+        Column("passes", Integer, nullable=False),
+        Column("accuracy_sum", Double, nullable=False),
         Column("card", JSON, nullable=False),
         Column("pass_mark", Double, nullable=False),
         Index("kaopu_recite_review_due", "owner", "status", "next_review"),
@@ -76,7 +80,13 @@ def upgrade(op: Operations) -> None:
         Column("type", Text, primary_key=True),
         Column("date", Date, primary_key=True),
         Column("made_on", Date, nullable=False),
+        Column("version", Text, nullable=False),
         Column("data", JSON, nullable=False),
+    )
+    op.create_table(
+        "kaopu_recite_versions",
+        Column("owner", Text, primary_key=True),
+        Column("version", Text, nullable=False),
     )
     op.create_table(
         "kaopu_recite_families",

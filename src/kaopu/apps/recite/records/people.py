@@ -78,4 +78,4 @@ def set_pupil(db: Connection, user: str, **settings: Any) -> Pupil:
 
 def set_group(db: Connection, name: str, pass_mark: float, members: list[str]) -> None:
     upsert(db, groups, [{"name": name, "pass_mark": pass_mark}])
-    upsert(db, pupils, [{"owner": member, "group": name} for member in members])
+    upsert(db, pupils, [{"owner": member, "group": name} for member in sorted(set(members))])

@@ -1,27 +1,38 @@
-"""Daily and weekly reports. Whatever changes a pupil's records deletes their stored reports as it commits."""
+"""Daily and weekly reports. A stored one is good for one day, and for one version of the pupil's records."""
 
 from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Text, bindparam, select
 
 from kaopu.apps.recite.attempts import Mode
-from kaopu.apps.recite.records.progress import Due, due
-from kaopu.apps.recite.records.tables import error_pattern, history, report, upsert
+from kaopu.apps.recite.records.progress import Due, due, version
+from kaopu.apps.recite.records.tables import error_pattern, history, report, upsert, versions
+from kaopu.store.archive import archived
 
 Period = Literal["daily", "weekly"]
 
+
+class _Try(NamedTuple):
+    day: dt.date
+    at: float
+    content: str
+    title: str
+    mode: Mode
+    accuracy: float
+    passed: bool
+    planned: str | None
+
+
 _WEEK = dt.timedelta(7)
 _h, _e, _user = history.c, error_pattern.c, bindparam("user", type_=Text)
-ATTEMPTS = (
-    select(_h.day, _h.at, _h.content, _h.title, _h.mode, _h.accuracy, _h.passed, _h.planned)
-    .where(_h.owner == _user, _h.day.between(bindparam("start"), bindparam("end")), _h.status == "graded")
-    .order_by(_h.day, _h.at)
+ATTEMPTS = select(*(_h[name] for name in _Try._fields)).where(
+    _h.owner == _user, _h.day.between(bindparam("start"), bindparam("end")), _h.status == "graded"
 )
 STUBBORN = (
     select(error_pattern, _e.content.label("content_id"))
@@ -35,6 +46,7 @@ STORED = select(report.c.data).where(
     report.c.type == bindparam("period"),
     report.c.date == bindparam("start"),
     report.c.made_on == bindparam("today"),
+    report.c.version == select(versions.c.version).where(versions.c.owner == _user).scalar_subquery(),
 )
 
 
@@ -99,24 +111,21 @@ def stored(db: Connection, user: str, period: Period, start: dt.date, today: dt.
 
 
 def make(db: Connection, user: str, period: Period, start: dt.date, today: dt.date) -> Report:
-    """Work it out and store it. Call this in a write, so that no attempt falls between the two."""
     length = _WEEK if period == "weekly" else dt.timedelta(1)
     end = start + length - dt.timedelta(1)
-    rows = db.execute(ATTEMPTS, {"user": user, "start": start - _WEEK, "end": end}).all()
+    rows = _tries(db, user, start - _WEEK, end)
     within = [row for row in rows if row.day >= start]
-    by_text: dict[tuple[str, str], list[Any]] = {}
+    by_text: dict[tuple[str, str], list[_Try]] = {}
     for row in within:
         by_text.setdefault((row.content, row.mode), []).append(row)
     last = {row.content: row for row in within if row.mode != "reading"}
     learnt = {row.content for row in within if row.planned == "created"}
-    days = [
-        (day, [row for row in rows if row.day == day])
-        for n in range(6, -1, -1)
-        for day in [end - dt.timedelta(n)]
-    ]
+    days = {
+        end - dt.timedelta(n): [row for row in rows if (end - row.day).days == n] for n in range(6, -1, -1)
+    }
     plans = due(db, user, today + _WEEK)
     stubborn = db.execute(STUBBORN, {"user": user, "start": start - 4 * _WEEK, "end": end}).mappings()
-    made = Report(
+    return Report(
         type=period,
         date=start,
         end=end,
@@ -124,7 +133,7 @@ def make(db: Connection, user: str, period: Period, start: dt.date, today: dt.da
         passed=sum(row.passed for row in within),
         accuracy=_mean(within),
         previous_accuracy=_mean([row for row in rows if start - length <= row.day < start]),
-        trend=[Day(date=day, attempts=len(tries), accuracy=_mean(tries)) for day, tries in days],
+        trend=[Day(date=day, attempts=len(tries), accuracy=_mean(tries)) for day, tries in days.items()],
         texts=[
             Practice(
                 content_id=content,
@@ -144,10 +153,25 @@ def make(db: Connection, user: str, period: Period, start: dt.date, today: dt.da
         due=[plan for plan in plans if plan.next_review <= today],
         upcoming=[plan for plan in plans if plan.next_review > today],
     )
-    data = made.model_dump(mode="json")
-    upsert(db, report, [{"owner": user, "type": period, "date": start, "made_on": today, "data": data}])
-    return made
 
 
-def _mean(rows: Sequence[Any]) -> float | None:
+def keep(db: Connection, user: str, made: Report, today: dt.date, seen: str) -> None:
+    """Store a report, unless the records have changed or been erased since they had the version `seen`."""
+    if version(db, user) == seen:
+        row = {"owner": user, "type": made.type, "date": made.date, "made_on": today, "version": seen}
+        upsert(db, report, [{**row, "data": made.model_dump(mode="json")}])
+
+
+def _tries(db: Connection, user: str, start: dt.date, end: dt.date) -> list[_Try]:
+    """The graded attempts of these days in order, archived or not."""
+    recent = db.execute(ATTEMPTS, {"user": user, "start": start, "end": end})
+    old = [
+        [row[name] for name in _Try._fields]
+        for row in archived(db, history, user, start, end)
+        if start <= row["day"] <= end and row["status"] == "graded"
+    ]
+    return sorted(map(_Try._make, (*old, *recent)), key=lambda one: (one.day, one.at))
+
+
+def _mean(rows: Sequence[_Try]) -> float | None:
     return fmean(row.accuracy for row in rows) if rows else None

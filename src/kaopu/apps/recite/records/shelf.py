@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, func, select
 
 from kaopu import InputError, Language, NotFound
 from kaopu.apps.recite.grading.tokens import tokenize
 from kaopu.apps.recite.library.passages import PASSAGE_ID, passage
 from kaopu.apps.recite.library.texts import Text, called, curriculum, recognise
+from kaopu.apps.recite.records import progress
 from kaopu.apps.recite.records.people import Pupil, children
-from kaopu.apps.recite.records.tables import report, review_schedule, texts, upsert
+from kaopu.apps.recite.records.tables import texts, upsert
 from kaopu.apps.recite.wording import phrase
 from kaopu.core.values import digest
 
@@ -39,19 +41,20 @@ def add(db: Connection, owner: str, added: Iterable[Text], now: float, language:
         text.id: {"owner": owner, "id": text.id, "at": now, "data": _TEXT.dump_python(text, mode="json")}
         for text in added
     }
-    upsert(db, texts, list(rows.values()), data=lambda new: new.data)
+    upsert(db, texts, list(rows.values()), _keeping_its_place)
     if (db.scalar(select(func.count()).where(texts.c.owner == owner)) or 0) > MOST_TEXTS:
         raise InputError(phrase("shelf_full", language, most=f"{MOST_TEXTS:,}"))
+
+
+def _keeping_its_place(new: Any) -> dict[str, Any]:
+    return {"data": new.data}
 
 
 def remove(db: Connection, owner: str, text_id: str) -> None:
     """Its review plans stop too. Past attempts stay in the reports."""
     if not db.execute(delete(texts).where(texts.c.owner == owner, texts.c.id == text_id)).rowcount:
         raise NotFound(phrase("no_such_text", "en", name=text_id))
-    family, plans = [owner, *(child.id for child in children(db, owner))], review_schedule.c
-    of_it = plans.owner.in_(family), plans.content.startswith(text_id, autoescape=True)
-    db.execute(update(review_schedule).where(*of_it).values(status="stopped"))
-    db.execute(delete(report).where(report.c.owner.in_(family)))
+    progress.stop(db, [owner, *(child.id for child in children(db, owner))], text_id, passages=True)
 
 
 def shelf(db: Connection, pupil: Pupil) -> list[Text]:

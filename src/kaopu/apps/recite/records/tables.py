@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, Connection, Date, Double, Index, Integer, Table, Text, text
 from sqlalchemy.dialects import postgresql, sqlite
 
 from kaopu.store import metadata
+from kaopu.store.archive import archive_by
+from kaopu.store.partitions import by_month
 
 _ACTIVE = text("status = 'pending'")
 
 history = Table(
     "kaopu_recite_history",
     metadata,
+    Column("owner", Text, primary_key=True),
+    Column("day", Date, primary_key=True),  # in the family's time zone
     Column("id", Text, primary_key=True),
-    Column("owner", Text, nullable=False),
-    Column("day", Date, nullable=False),  # in the family's time zone
     Column("at", Double, nullable=False),
     Column("content", Text, nullable=False),
     Column("title", Text, nullable=False),
@@ -30,8 +34,9 @@ history = Table(
     Column("errors", JSON),
     Column("feedback", JSON),
     Column("failure", Text),  # of the attempt, or if that was graded, of the model
-    Index("kaopu_recite_history_day", "owner", "day"),
+    **by_month("day"),
 )
+archive_by(history.c.day, only=history.c.status != "draft")
 
 error_pattern = Table(
     "kaopu_recite_error_pattern",
@@ -65,6 +70,8 @@ review_schedule = Table(
     Column("next_review", Date, nullable=False),
     Column("days", Integer, nullable=False),
     Column("reviews", Integer, nullable=False),
+    Column("passes", Integer, nullable=False),  # of those reviews
+    Column("accuracy_sum", Double, nullable=False),
     Column("card", JSON, nullable=False),
     Column("pass_mark", Double, nullable=False),  # at which the text was first passed
     Index("kaopu_recite_review_due", "owner", "status", "next_review"),
@@ -85,7 +92,16 @@ report = Table(
     Column("type", Text, primary_key=True),
     Column("date", Date, primary_key=True),
     Column("made_on", Date, nullable=False),
+    Column("version", Text, nullable=False),
     Column("data", JSON, nullable=False),
+)
+
+# Random, and new at each change to what a pupil's lists and reports show. A copy with the same one is current.
+versions = Table(
+    "kaopu_recite_versions",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("version", Text, nullable=False),
 )
 
 # A pupil and a parent are joined by a random key, so that erasing either leaves no trace of them in the other.
@@ -133,12 +149,21 @@ advice = Table(
 )
 
 
-def upsert(db: Connection, table: Table, rows: list[dict[str, Any]], **changes: Any) -> None:
-    """Insert the rows. One that is there takes the new values, or only `changes`: functions of the new row."""
-    if not rows:
-        return
-    statement = (postgresql if db.dialect.name == "postgresql" else sqlite).insert(table)
+Changes = Callable[[Any], dict[str, Any]]
+
+
+def upsert(db: Connection, table: Table, rows: list[dict[str, Any]], changes: Changes | None = None) -> None:
+    """Insert the rows. One that is there takes the new values, or only `changes(new row)`.
+
+    `changes` is a module's function, since the statement is built once for it.
+    """
+    if rows:
+        db.execute(_upsert(db.dialect.name, table, tuple(rows[0]), changes), rows)
+
+
+@cache
+def _upsert(dialect: str, table: Table, names: tuple[str, ...], changes: Changes | None) -> Any:
+    statement = (postgresql if dialect == "postgresql" else sqlite).insert(table)
     keys, new = table.primary_key.columns.keys(), statement.excluded
-    values = {name: change(new) for name, change in changes.items()}
-    values = values or {name: new[name] for name in rows[0] if name not in keys}
-    db.execute(statement.on_conflict_do_update(index_elements=keys, set_=values), rows)
+    values = changes(new) if changes else {name: new[name] for name in names if name not in keys}
+    return statement.on_conflict_do_update(index_elements=keys, set_=values)

@@ -79,14 +79,13 @@ async def run_async(body: Run, visit: Visit) -> TaskAccepted:
 @router.get("/review")
 async def review(pupil: Who, visit: Visit) -> DueList:
     """The texts that are due today in the family's time zone, the longest overdue first."""
-    today = pupil.day(visit.runtime.clock.now())
-    return DueList(items=await visit.runtime.database.read(lambda db: progress.due(db, pupil.id, today)))
+    return DueList(items=await service.Reader.of(visit.runtime).due(pupil, visit.runtime.clock.now()))
 
 
 @router.delete("/review/{content_id}", status_code=204)
 async def stop_reviewing(content_id: Name, pupil: Who, visit: Visit) -> None:
     """End a text's plan. The next pass begins a new one."""
-    await visit.runtime.database.write(lambda db: progress.stop(db, pupil.id, content_id))
+    await visit.runtime.database.write(lambda db: progress.stop(db, [pupil.id], content_id), scope=pupil.id)
 
 
 @router.get("/report/{period}")
@@ -95,7 +94,7 @@ async def report(
 ) -> Report:
     """For the day, or the week from Monday, that holds `date`. By default that is today."""
     runtime = visit.runtime
-    made = await service.report(runtime.database, pupil.id, period, date, runtime.clock.now())
+    made = await service.Reader.of(runtime).report(pupil, period, date, runtime.clock.now())
     plain = [mistake for mistake in made.stubborn if not mistake.tip_by_model]
     if period == "weekly" and plain and "weekly_tips" in runtime.agents[NAME].commands:
         # At most once for a pupil and a day, because the ids repeat. The next reading has the tips.

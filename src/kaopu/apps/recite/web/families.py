@@ -104,7 +104,7 @@ async def set_family(body: FamilySettings, visit: Visit) -> Family:
         people.set_family(db, user, **_changes(body))
         return _family(db, user)
 
-    return await visit.runtime.database.write(work)
+    return await visit.runtime.database.write(work, scope=user)
 
 
 @router.post("/pupils", status_code=201)
@@ -122,14 +122,16 @@ async def add_child(body: NewChild, visit: Visit) -> Pupil:
             )
         return people.set_pupil(db, child, name=body.name, family=people.family_key(db, parent))
 
-    return await visit.runtime.database.write(work)
+    return await visit.runtime.database.write(work, scope=parent)
 
 
 @router.post("/pupils/{pupil_id}")
 async def set_pupil(pupil_id: Name, body: PupilSettings, visit: Visit) -> Pupil:
     """Set a pupil's name or own pass mark."""
     pupil = await _in_charge_of(visit, body.user_id, pupil_id)
-    return await visit.runtime.database.write(lambda db: people.set_pupil(db, pupil.id, **_changes(body)))
+    return await visit.runtime.database.write(
+        lambda db: people.set_pupil(db, pupil.id, **_changes(body)), scope=pupil.id
+    )
 
 
 @router.post("/pupils/{pupil_id}/link")
@@ -166,7 +168,9 @@ async def erase(pupil_id: Name, visit: Visit, user_id: Name | None = None) -> No
 async def set_group(name: Name, body: Group, visit: Visit) -> None:
     """For a back end: a class or a trial group, with its pass mark."""
     _back_end_only(visit)
-    await visit.runtime.database.write(lambda db: people.set_group(db, name, body.pass_mark, body.members))
+    await visit.runtime.database.write(
+        lambda db: people.set_group(db, name, body.pass_mark, body.members), scope="recitation groups"
+    )
 
 
 @router.get("/marks")

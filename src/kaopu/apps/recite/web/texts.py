@@ -128,7 +128,7 @@ async def add_text(body: NewText, visit: Visit, language: Language = "en") -> Li
         )
     check(added.body, "", language)
     added = shelf.identified(added)
-    await visit.runtime.database.write(lambda db: shelf.add(db, user, [added], now, language))
+    await visit.runtime.database.write(lambda db: shelf.add(db, user, [added], now, language), scope=user)
     return _listed(added)
 
 
@@ -146,11 +146,13 @@ async def import_texts(
         raise Problem(415, "multipart", "Send the file itself as the body, as with curl --data-binary.")
     imported = await asyncio.to_thread(read_texts, data, filename, language)
     added = await asyncio.to_thread(lambda: [shelf.identified(one) for one in imported.texts])
-    await visit.runtime.database.write(lambda db: shelf.add(db, pupil.id, added, now, language))
+    await visit.runtime.database.write(
+        lambda db: shelf.add(db, pupil.id, added, now, language), scope=pupil.id
+    )
     return Shelf(today=pupil.day(now), items=[*map(_listed, added)], skipped=imported.skipped)
 
 
 @router.delete("/{content_id}", status_code=204)
 async def remove_text(content_id: Name, pupil: Who, visit: Visit) -> None:
     """Delete a text that the user added, and end its review plans."""
-    await visit.runtime.database.write(lambda db: shelf.remove(db, pupil.id, content_id))
+    await visit.runtime.database.write(lambda db: shelf.remove(db, pupil.id, content_id), scope=pupil.id)
