@@ -89,6 +89,13 @@ async def test_an_error_in_place_of_a_reply_is_classified_too(stub, name, reply,
     assert (await fault(stub.model(name))).kind is kind
 
 
+async def test_a_reply_that_was_cut_off_tells_what_it_used(stub):
+    choice = {"message": {"content": "It wa"}, "finish_reason": "length"}
+    stub.add(body({"choices": [choice], "usage": {"prompt_tokens": 7, "completion_tokens": 3}}))
+    usage = (await fault(stub.model())).usage
+    assert (usage.input_tokens, usage.output_tokens) == (7, 3)
+
+
 @pytest.mark.parametrize("name", FORMATS)
 async def test_a_gateways_error_page_gives_a_short_message(stub, name):
     stub.add(Raw([b"<h1>Bad Gateway</h1>\n" * 5000], 502))

@@ -250,6 +250,13 @@ async def test_a_limit_ends_the_turn_with_what_it_has(start, limit, usage, calls
     assert failed.partial == tuple(("double", 2 * n) for n in range(calls))
 
 
+async def test_replies_that_could_not_be_used_count_toward_the_limits(start):
+    cut_off = Fault("bad_format", "Cut off.", usage=Usage(cost=Decimal("0.04")))
+    good = Reply(calls=(Call("double", number=1),), usage=Usage(cost=Decimal("0.02")))
+    failed = await (await chat_with(start, agent_of([cut_off, good], double, max_cost=0.05))).send("go")
+    assert (failed.reason, failed.partial) == ("max_cost", (("double", 2),))
+
+
 async def test_the_time_limit_interrupts_a_call_but_not_a_wait_for_the_user(start):
     hung = Agent("hung", ScriptedModel([lambda _: Gate().hold()]), max_seconds=0.05)
     assert (await (await start(hung)).chat(user="u").send("go")).reason == "max_seconds"

@@ -6,7 +6,10 @@ import importlib
 from collections.abc import Mapping
 from enum import StrEnum
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kaopu.core.messages import Usage
 
 
 class KaopuError(Exception):
@@ -51,13 +54,19 @@ class Kind(StrEnum):
 
 
 class Fault(KaopuError):
-    """A model or tool call failed for a known kind of reason. `retry_after` is in seconds."""
+    """A model or tool call failed for a known kind of reason. `retry_after` is in seconds.
 
-    def __init__(self, kind: Kind | str, message: str, *, retry_after: float | None = None) -> None:
+    `usage` is that of a reply that came, and so is paid for, but could not be used.
+    """
+
+    def __init__(
+        self, kind: Kind | str, message: str, *, retry_after: float | None = None, usage: Usage | None = None
+    ) -> None:
         super().__init__(message)
         self.kind = Kind(kind)
         self.message = message
         self.retry_after = retry_after
+        self.usage = usage
 
 
 class Refused(KaopuError):

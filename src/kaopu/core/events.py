@@ -285,7 +285,10 @@ class SummaryMade(Event):
 
 
 class TurnsRemembered(Event):
+    """If `inline`, they go into memory in this event's own commit. Otherwise they are there already."""
+
     turns: tuple[int, ...]
+    inline: bool = False
 
 
 class PlanAdopted(Event):
@@ -311,13 +314,17 @@ class ModelFailed(Event):
 
 
 class AttemptFailed(Event):
-    """One try of a model or a tool failed. `then` is retry, degrade or stop."""
+    """One try of a model or a tool failed. `then` is retry, degrade or stop.
+
+    `usage` is that of a reply that was paid for and could not be used.
+    """
 
     of: str
     target: str
     kind: str
     message: str
     then: str
+    usage: Usage | None = None
 
 
 class WorkflowAdvanced(Event):

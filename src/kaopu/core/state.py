@@ -206,6 +206,10 @@ class Turn:
     seconds: float = 0
     started_at: float = 0
 
+    def spend(self, tokens: int, cost: Decimal | None) -> None:
+        self.tokens += tokens
+        self.cost = None if cost is None or self.cost is None else self.cost + cost
+
     def waits(self) -> Iterator[Confirm | Question]:
         for call in self.frame.open_calls():
             if call.question:

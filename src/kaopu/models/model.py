@@ -120,6 +120,7 @@ class Model:
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Reply:
         """Make one attempt, passing text to `on_text` as it arrives. Raises `Fault`; never retries."""
+        usage = None
         try:
             if self._lacks_key:
                 raise Fault(Kind.PERMISSION, "has no API key.")
@@ -133,14 +134,17 @@ class Model:
                 self._refuse_mangling(request, assume=True)
             if self._provider.catalogue and "_usual_window" not in vars(self):
                 await asyncio.to_thread(getattr, self, "_usual_window")  # loads the catalogue
-            return self._reply(draft, request)
+            tokens = draft.tokens
+            dollars = cost(tokens, self._prices, self._provider.catalogue, self._model)
+            usage = Usage(tokens.input, tokens.output, tokens.cache_read, dollars)
+            return self._reply(draft, request, usage)
         except Fault as fault:
             if fault.kind in (Kind.DOWN, Kind.OVERFLOW, Kind.ERROR):  # it may be restarted with other options
                 self._ask_server = self._provider.status_path is not None
             message = f"{self._name} at {self._endpoint.address} {fault.message}"
             if fault.kind is Kind.PERMISSION:
                 message = f"{message.rstrip('.')}. {self._endpoint.key_advice}"
-            raise Fault(fault.kind, redact(message), retry_after=fault.retry_after) from None
+            raise Fault(fault.kind, redact(message), retry_after=fault.retry_after, usage=usage) from None
 
     async def aclose(self) -> None:
         """Close this event loop's connections. A later call opens new ones."""
@@ -223,7 +227,7 @@ class Model:
             on_text(fresh)
         return draft
 
-    def _reply(self, draft: Draft, request: Request) -> Reply:
+    def _reply(self, draft: Draft, request: Request, usage: Usage) -> Reply:
         tokens, ending = draft.tokens, str(draft.ending)
         # Some servers call a reply complete when it ran into the limit, as llama.cpp's /responses does.
         if not self._endpoint.official and tokens.output and tokens.output == self._limit(request):
@@ -234,14 +238,13 @@ class Model:
         if not draft.calls and draft.ending in ("tool_calls", "tool_use"):
             raise Fault(Kind.BAD_FORMAT, "announced a tool call and sent none.")
         names = {wire_name(tool.name): tool.name for tool in request.tools} if draft.calls else {}
-        dollars = cost(tokens, self._prices, self._provider.catalogue, self._model)
         return Reply(
             _whole(draft.text),
             tuple(
                 ToolCall(names.get(c.name, c.name), _whole(c.arguments).strip() or "{}") for c in draft.calls
             ),
             Reasoning(self._format.origin, draft.kept) if draft.kept else None,
-            Usage(tokens.input, tokens.output, tokens.cache_read, dollars),
+            usage,
         )
 
 

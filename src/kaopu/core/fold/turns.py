@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import insort
 from collections.abc import Iterable
 from dataclasses import replace
+from decimal import Decimal
 from operator import attrgetter
 from typing import Any
 
@@ -196,15 +197,14 @@ def _replied(state: ChatState, event: ev.ModelReplied, at: float) -> None:
     frame = state.frames.get(event.frame)
     if not frame or frame.step != event.step:
         return
-    turn, cost = frame.turn, event.usage.cost
+    turn = frame.turn
     frame.step = frame.starts = 0
     if event.layout:
         frame.dropped = event.layout.dropped
         state.summarise_to = max(state.summarise_to, event.layout.summarise_to)
     frame.problem = "" if event.calls else event.problem
     turn.steps += 1
-    turn.tokens += event.tokens
-    turn.cost = None if cost is None or turn.cost is None else turn.cost + cost
+    turn.spend(event.tokens, event.usage.cost)
     frame.history.append(Message("assistant", event.text, event.calls, reasoning=event.reasoning))
     if event.calls:
         _propose(state, frame, event.calls, event.problem)
@@ -224,7 +224,10 @@ def _model_failed(state: ChatState, event: ev.ModelFailed, at: float) -> None:
 
 @on(ev.AttemptFailed)
 def _attempt_failed(state: ChatState, event: ev.AttemptFailed, at: float) -> None:
-    """Kept for replay only."""
+    """A reply that was cut off still counts toward the turn's limits."""
+    if event.usage and (frame := state.frames.get(event.of)):
+        usage = event.usage
+        frame.turn.spend((usage.input_tokens or 0) + (usage.output_tokens or 0), usage.cost or Decimal(0))
 
 
 @on(ev.FrameOpened)

@@ -82,7 +82,8 @@ class Job:
             hear(progress)
 
     def attempt_failed(self, target: str, fault: Fault, then: str) -> None:
-        self.driver.report(AttemptFailed(self.action.on.id, target, fault.kind, clean(fault.message), then))
+        message = clean(fault.message)
+        self.driver.report(AttemptFailed(self.action.on.id, target, fault.kind, message, then, fault.usage))
         if fault.kind is Kind.ERROR and fault.__cause__ and then != "retry":  # most likely a bug
             log.warning("%s raised:\n%s", target, clean("".join(traceback.format_exception(fault.__cause__))))
 

@@ -88,7 +88,7 @@ class _Asking:
                 self._smaller[id(model)] = min(model.window, int(estimate * SHRINK))
             raise
         if not reply.calls and not reply.text.strip():
-            raise Fault(Kind.BAD_FORMAT, f"{model.name} gave an empty reply.")
+            raise Fault(Kind.BAD_FORMAT, f"{model.name} gave an empty reply.", usage=reply.usage)
         if id(model) in self._smaller:
             remember_window(job.session, frame, model, prompter.window)
         prompter.learn(estimate, reply.usage.input_tokens)
