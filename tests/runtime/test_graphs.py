@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import threading
 from typing import Annotated
 
 import pytest
@@ -10,6 +11,7 @@ from kaopu import (
     Answer,
     Confirm,
     Fault,
+    Kind,
     Orchestrator,
     Question,
     Refused,
@@ -18,6 +20,7 @@ from kaopu import (
     tool,
     workflow,
 )
+from kaopu.models.fallback import Policy
 from kaopu.skills import Skill
 from kaopu.testing import Call, Crash, FakeClock, ScriptedModel, crash_at
 from tests.runtime.kit import PAY, Bank, Gate, prompt
@@ -135,6 +138,22 @@ async def test_a_tool_keeps_to_its_limit_of_parallel_calls(start):
 
     await run(start, [[Call("work", number=n) for n in range(12)], "Done."], work)
     assert most == [3]
+
+
+async def test_a_thread_that_has_timed_out_still_counts_toward_the_limit(start):
+    entered, released = [], threading.Event()
+
+    @tool(max_parallel=1, timeout=0.2)
+    def work(number: int):
+        entered.append(number)
+        released.wait(60)
+
+    agent = Agent("a", ScriptedModel([[Call("work", number=n) for n in range(2)], "Done."]), tools=[work])
+    try:
+        await (await start(agent, policies={Kind.TIMEOUT: Policy()})).chat(user="u").send("go")
+        assert len(entered) <= 1
+    finally:
+        released.set()
 
 
 async def test_a_form_shows_resolved_arguments(start):

@@ -59,6 +59,7 @@ class Function:
         if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
             raise ConfigError(f"{role} is a generator, so calling it would do nothing. Return a value.")
         self._fn = fn
+        self._threads = _THREADS
         self.is_async = inspect.iscoroutinefunction(fn)
         self._context = ""
         self._takes: dict[str, str] = {}
@@ -77,6 +78,10 @@ class Function:
                 raise ConfigError(
                     f"{role} asks for {name!r}, but can be given only: {', '.join(['ctx', *offered])}."
                 )
+
+    def limit(self, threads: int) -> None:
+        """A thread cannot be stopped, so a call that has timed out keeps its place until it really ends."""
+        self._threads = ThreadPoolExecutor(threads, "kaopu-tool")
 
     def takes(self, name: str) -> bool:
         return name in self._takes
@@ -98,7 +103,7 @@ class Function:
         if self.is_async:
             return await self.plain(ctx, values)
         work = partial(contextvars.copy_context().run, self._off_loop, ctx, values)
-        result = await asyncio.get_running_loop().run_in_executor(_THREADS, work)
+        result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
         return await result if inspect.isawaitable(result) else result
 
     def _off_loop(self, ctx: Context[Any], values: Mapping[str, Any]) -> Any:
@@ -118,7 +123,7 @@ def objection(verdict: object, otherwise: str) -> str:
 def fault_from(error: BaseException) -> Fault:
     """The kind of failure that an exception from user code stands for."""
     if isinstance(error, Fault):
-        return Fault(error.kind, clean(error.message), retry_after=error.retry_after)
+        return Fault(error.kind, clean(error.message), retry_after=error.retry_after, usage=error.usage)
     message = clean(f"{type(error).__name__}: {error}".removesuffix(": "))[:2000]
     response = getattr(error, "response", error)
     status = getattr(response, "status_code", None) or getattr(response, "status", None)

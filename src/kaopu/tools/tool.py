@@ -38,6 +38,9 @@ class Options(TypedDict, total=False):
     say: Hook  # words the `result` for the user
     precondition: Hook  # raises `Refused`, or returns False or a reason, to keep a call from running
     max_parallel: int  # calls at once, in this process
+    shared: (
+        bool  # False promises that its `on_` hooks touch only this user's rows, so users need not take turns
+    )
 
 
 class BaseTool(Generic[R]):
@@ -63,7 +66,10 @@ class BaseTool(Generic[R]):
         self.keyed = "key" in hidden  # otherwise `key` is an ordinary argument, which may be left out
         self.say = self._hook(options, "say", "result", "key", subject="result")
         self.precondition = self._hook(options, "precondition")
+        self.shared = options.get("shared", True)
         self.max_parallel = options.get("max_parallel", 0)
+        if self.max_parallel > 0:
+            self.body.limit(self.max_parallel)
         self.__doc__ = fn.__doc__
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
