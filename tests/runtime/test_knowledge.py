@@ -103,14 +103,24 @@ async def test_a_compressed_turn_comes_back_when_it_becomes_relevant(start):
     assert "called the cellar padlock a Bramah pattern?" in agent.models[0].requests[-1].messages[-1].content
 
 
-async def test_a_memory_write_survives_a_crash(start):
+@pytest.mark.parametrize(
+    "more", ["", "。今天的事情说来话长" * 200], ids=["with its turn", "in the background"]
+)
+async def test_a_memory_write_survives_a_crash(start, more):
     agent, clock = Agent("a"), FakeClock()
     crash_at(runtime := await start(agent, clock=clock), "after:turn_ended")
     with pytest.raises(Crash):
-        await runtime.chat("c", user="u").send("我住在杭州")
+        await runtime.chat("c", user="u").send(f"我住在杭州{more}")
     clock.advance(10)
     await (runtime := await start(agent, clock=clock)).reconcile()
     assert [item.value for item in await runtime.memory("u").profile()] == ["杭州"]
+
+
+async def test_a_turn_that_memory_cannot_read_is_still_answered(start, monkeypatch):
+    monkeypatch.setattr("kaopu.memory.turns.Reading", lambda turn: 1 / 0)
+    chat = (await start(Agent("a", ScriptedModel(["Hello."])))).chat(user="u")
+    assert (await chat.send("我住在杭州")).text == "Hello."
+    assert (await chat.state()).unremembered == []
 
 
 async def test_erasure_leaves_none_of_a_users_text_in_the_files(start, store):

@@ -1,4 +1,4 @@
-"""Rows that change in the same transaction as an event: the index of effects, and the app's own tables."""
+"""Rows that change in the same transaction as an event: the index of effects, memory, the app's tables."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from kaopu.core.errors import Kind, Refused
 from kaopu.core.outcomes import Status
 from kaopu.core.state import Call, Effect
 from kaopu.core.values import clean
+from kaopu.runtime.actions import memory
 from kaopu.runtime.actions.job import arguments_of, key_of, restore
 from kaopu.runtime.session import Session
 from kaopu.store import effects
@@ -26,9 +27,8 @@ from kaopu.tools.function import Function, fault_from
 log = logging.getLogger("kaopu")
 
 RETRY = 30.0  # seconds before a move that the app's write undid is tried again
-MOST_ROUNDS = (
-    200  # of checking one effect: a check and an `on_submit` that never agree must not loop for ever
-)
+# Of checking one effect: a check and an `on_submit` that never agree must not loop for ever.
+MOST_ROUNDS = 200
 
 
 class Veto(Exception):
@@ -38,11 +38,17 @@ class Veto(Exception):
         self.cause, self.instead = cause, instead
 
 
+class Hook(partial[None]):
+    """A write that runs the app's code, which may be slow."""
+
+
 def write_for(session: Session, event: ev.Event) -> list[Write]:
     """The writes that go with an event, given the state just before it."""
     if isinstance(event, ev.CallReturned):
         call = session.state.calls.get(event.call)
         return _with_result(session, call, event) if event.writes and call and not call.done else []
+    if isinstance(event, ev.TurnsRemembered) and event.inline:
+        return memory.writes(session)
     if isinstance(event, ev.EffectReported) and event.verdict == "done":
         late = session.state.by_key.get(event.key)
         if late and late.status is Status.FAILED:
@@ -140,7 +146,8 @@ def _app_write(
     check = call.effect.check if call.effect else None
 
     def write(connection: Connection) -> None:
-        take_turns(connection)
+        if tool.shared:
+            take_turns(connection)
         try:
             arguments = tool.parameters.validate(check.arguments if check else arguments_of(call))
             typed = {"result": restore(tool, given["result"])} if "result" in given else given
@@ -150,7 +157,7 @@ def _app_write(
                 raise
             raise Veto(cause, instead(error)) from error
 
-    return [write]
+    return [Hook(write)]
 
 
 def _explain(error: Exception) -> str:

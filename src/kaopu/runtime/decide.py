@@ -20,6 +20,7 @@ from kaopu.runtime.steps import Action, Chore, Do, Step, View
 from kaopu.tools import EffectTool, Tool, Workflow
 
 MAX_STARTS = 5  # of one call: more means that the call itself is what kills the process
+SHORT_TURNS = 1000  # characters
 STALE_ROUNDS = 2  # rounds that bring nothing new before the model is told, and again before it is stopped
 
 
@@ -190,6 +191,10 @@ def _chores(view: View) -> list[Step]:
     if state.summarise_to > state.summary.covers and "summary" not in view.running:
         return [Action(Do.SUMMARISE, Chore("summary"), state.summarise_to)]
     if state.unremembered and "memory" not in view.running:
+        # Rules read a short turn in less time than a commit takes, so it needs no commit of its own.
+        size = sum(len(exchange.user) + len(exchange.reply) for exchange in state.unremembered)
+        if size <= SHORT_TURNS and not view.agent.background_model:
+            return [ev.TurnsRemembered(tuple(turn.number for turn in state.unremembered), inline=True)]
         return [Action(Do.REMEMBER, Chore("memory"), len(state.unremembered))]
     return []
 

@@ -18,7 +18,7 @@ from kaopu.core.secrets import redact
 from kaopu.core.state import ChatState
 from kaopu.runtime.actions import perform
 from kaopu.runtime.actions.job import Job
-from kaopu.runtime.commits import Veto, write_for
+from kaopu.runtime.commits import Hook, Veto, write_for
 from kaopu.runtime.decide import decide, is_wanted, next_due
 from kaopu.runtime.session import Session
 from kaopu.runtime.steps import Action, Do, Step, View
@@ -197,6 +197,7 @@ class Driver:
                     apply(view.state, step, view.now)
             steps = []
 
+        commit.alone = self._services.busy <= 2 and not any(isinstance(w, Hook) for w in commit.writes)
         unwanted = [slot for slot, action in running.items() if not is_wanted(view.state, action)]
         sending = any(action.do is Do.SEND for action in started)
         if len(running) == len(unwanted):

@@ -74,7 +74,6 @@ class Session:
         return same
 
     async def commit(self, commit: Commit) -> bool:
-        commit.alone = self.services.busy <= 2  # the last chat's memory may still be being written
         stream = await self.services.journal.commit(commit)
         if stream is not None:
             self.stream, self.lease = stream, commit.lease or self.lease

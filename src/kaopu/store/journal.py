@@ -65,7 +65,7 @@ class Commit:
     events: list[Event] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     lease: tuple[str | None, float | None] | None = None  # the new holder and due time; None keeps our own
-    alone: bool = False  # hardly another chat of this process is at work
+    alone: bool = False  # its writes are quick, and hardly another chat of this process is at work
 
 
 def _insert(table: Table, *names: str) -> ClauseElement:
@@ -157,7 +157,7 @@ class Journal:
                 write(connection)
             return stream
 
-        if commit.alone and not (commit.writes or long) and (done := self.database.write_alone(work)):
+        if commit.alone and not long and (done := self.database.write_alone(work)):
             return await done
         step = None
         if self.database.concurrent and not (commit.writes or long):
