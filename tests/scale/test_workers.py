@@ -9,6 +9,7 @@ from kaopu import Agent, Answer, ConfigError, KaopuError, Runtime, Unsettled, to
 from kaopu.core.events import UserSaid
 from kaopu.core.stream import Delta
 from kaopu.server import create_app
+from kaopu.store import served
 from kaopu.store.journal import Address, Commit
 from kaopu.testing import Call, ScriptedModel
 from tests.runtime.kit import PAY, Bank, Gate, until
@@ -103,6 +104,20 @@ async def test_a_worker_settles_an_effect_in_doubt_that_was_there_before_it(star
 
     await until(settled)
     assert len(bank.requests) == 1
+
+
+async def test_workers_clear_what_has_expired(start, store, monkeypatch):
+    monkeypatch.setattr("kaopu.runtime.worker.CLEANING", "* * * * * *")
+    worker = await start(Agent("a"), slots=1)
+    row = {"owner": "u", "fingerprint": "f", "seed": "s", "held_until": 0}
+    rows = [{**row, "key": "old", "expires_at": 1}, {**row, "key": "new", "expires_at": 1e11}]
+    await worker.database.write(lambda db: db.execute(served.requests.insert(), rows))
+
+    async def cleared():
+        return sql(store, f"SELECT key FROM {served.requests.name}") == [("new",)]
+
+    await until(cleared)
+    assert (await start(Agent("a"))).has_workers
 
 
 @tool

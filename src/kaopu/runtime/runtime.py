@@ -35,6 +35,7 @@ from kaopu.store import DEFAULT_STORE, Database, effects
 from kaopu.store.cache import Cache
 from kaopu.store.hot import Hot
 from kaopu.store.journal import Address, Journal
+from kaopu.store.replica import Replica
 
 if TYPE_CHECKING:
     from kaopu.memory import UserMemory
@@ -59,6 +60,7 @@ class Runtime(Operations):
         slots: On PostgreSQL, makes it a worker: other runtimes leave their runs to it, so many at a time.
         redis: A URL through which processes share caches, breakers, rate limits and streams. By
             default `KAOPU_REDIS`.
+        replica: A PostgreSQL standby's URL, from which reports may be read. By default `KAOPU_REPLICA`.
     """
 
     def __init__(
@@ -75,6 +77,7 @@ class Runtime(Operations):
         grace: float = 5,
         slots: int | None = None,
         redis: str | None = None,
+        replica: str | None = None,
     ) -> None:
         listed = [agents] if isinstance(agents, Agent) else list(agents)
         named = {agent.name: agent for agent in listed}
@@ -94,6 +97,7 @@ class Runtime(Operations):
         redis = redis or os.environ.get("KAOPU_REDIS")
         self.hot = Hot(redis) if redis else None
         self.cache = services.cache = Cache(self.hot, database.identity) if redis else Cache()
+        self.replica = Replica(database, replica or os.environ.get("KAOPU_REPLICA"))
         self._grace = grace
         self._eraser = Eraser(self._drivers)
         self._tickers: list[asyncio.Task[None]] = []
@@ -137,6 +141,7 @@ class Runtime(Operations):
                         await close()
             if self.hot:
                 await self.hot.close()
+            await self.replica.close()
             await self.database.close()
 
     async def abort(self, error: BaseException | None = None) -> None:

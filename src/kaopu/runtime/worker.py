@@ -18,13 +18,14 @@ from kaopu.core.secrets import redact
 from kaopu.runtime.driver import LEASE
 from kaopu.runtime.drivers import REST, Drivers
 from kaopu.runtime.stopping import end
-from kaopu.store import jobs
+from kaopu.store import jobs, served
 from kaopu.store.journal import Address
 from kaopu.store.postgres import Postgres
 
 log = logging.getLogger("kaopu")
 
-UPKEEP = "kaopu.upkeep"
+UPKEEP, CLEAN = "kaopu.upkeep", "kaopu.clean"
+CLEANING = "* * * * *"  # each minute
 BEAT = 1.0
 STALLED = LEASE - BEAT
 # A crash takes every run of its worker with it. So after this many, a run is tried with no other suspect
@@ -97,13 +98,21 @@ class Worker:
             with suppress(StoreError):
                 await self._upkeep(context.app)
 
+        @app.periodic(cron=CLEANING)
+        @app.task(name=CLEAN, queue=UPKEEP, queueing_lock=CLEAN)
+        async def clean(timestamp: int) -> None:
+            sweep = partial(served.sweep, now=self._services.clock.now())
+            with suppress(StoreError):
+                while await self._database.write(sweep, scope="sweep"):
+                    pass
+
         return app
 
     async def _upkeep(self, app: App) -> None:
         manager = app.job_manager
         for job in await manager.get_stalled_jobs(seconds_since_heartbeat=STALLED):
             with suppress(ProcrastinateException):  # its worker woke, or another's upkeep was first
-                if job.task_name == UPKEEP:
+                if job.task_name in (UPKEEP, CLEAN):
                     await manager.finish_job(job, Status.ABORTED, delete_job=True)
                 elif job.task_name == jobs.RUN:
                     stream = int(str(job.task_kwargs["stream"]))
