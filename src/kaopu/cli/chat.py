@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kaopu.cli.options import DATA, AgentSpec, Data, Models, Store, store_url
+from kaopu.cli.options import DATA, AgentSpec, Data, Embedder, Models, Reranker, Store
 
 
 def chat(
@@ -16,20 +16,19 @@ def chat(
         str | None, typer.Option("--chat", help="A chat to go on with. By default, a new one.")
     ] = None,
     model: Models = None,
+    embedder: Embedder = None,
+    reranker: Reranker = None,
     data: Data = DATA,
     store: Store = None,
 ) -> None:
     """Talk to an agent in the terminal, or pipe lines to it."""
     from anyio.from_thread import start_blocking_portal
 
-    from kaopu.cli.loading import load_agent
+    from kaopu.cli.loading import load, runtime_for
     from kaopu.cli.terminal import Terminal
     from kaopu.runtime.chat import Chat
-    from kaopu.runtime.runtime import Runtime
 
-    loaded, deps = load_agent(agent, data, model)
-    others = [] if agent else [load_agent("recitation", data, model)[0]]
-    runtime = Runtime([loaded, *others], store=store_url(store, data), agent_deps={loaded.name: deps})
+    runtime = runtime_for(load(agent, data, model), store, data, embedder=embedder, reranker=reranker)
     first = runtime.chat(chat_id, user=user)
 
     def pick(line: str) -> Chat:
@@ -39,7 +38,7 @@ def chat(
 
     # The runtime has a thread of its own, so that it keeps working while this one waits at the prompt.
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(runtime):
-        terminal = Terminal(portal, first, pick if others else None)
-        terminal.greet(loaded.name, built_in=agent is None)
+        terminal = Terminal(portal, first, None if agent else pick)
+        terminal.greet(first.agent, built_in=not agent)
         failed = terminal.run()
     raise typer.Exit(1 if failed else 0)

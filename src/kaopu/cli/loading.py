@@ -1,60 +1,66 @@
-"""Finding the agent that a command line names."""
+"""From a command line to its agents, and a runtime for them."""
 
 from __future__ import annotations
 
-import importlib
-import inspect
-import sys
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from kaopu.cli.options import DATA, model_names
-from kaopu.core.errors import ConfigError
+from kaopu.cli.options import DATA, model_names, store_url
 from kaopu.runtime.agent import Agent
+from kaopu.runtime.naming import named_agent
+from kaopu.runtime.runtime import Runtime
+
+if TYPE_CHECKING:
+    from kaopu.server import App
+
+
+class Loaded(NamedTuple):
+    agent: Agent
+    deps: Any = None
+    app: Callable[[], App] | None = None  # made only to be served, since it imports the web framework
+
+
+def _teller(data: Path) -> Loaded:
+    from kaopu.apps.teller import build
+
+    def app() -> App:
+        from kaopu.apps.teller import web
+
+        return web.app(bank)
+
+    agent, bank = build(data)
+    return Loaded(agent, bank, app)
+
+
+def _recitation(data: Path) -> Loaded:
+    from kaopu.apps import recite
+
+    return Loaded(recite.recitation(), None, lambda: recite.app(os.environ.get("KAOPU_SPEECH") or None))
+
+
+BUILT_IN = {"teller": _teller, "recitation": _recitation}
+
+
+def load(spec: str | None, data: Path = DATA, model: str | None = None) -> list[Loaded]:
+    """The agent that `MODULE:NAME`, `FILE.py:NAME` or a built-in app's name stands for; with none, all the apps.
+
+    `model` replaces each agent's own.
+    """
+    found = [
+        BUILT_IN[name](data) if name in BUILT_IN else Loaded(*named_agent(name))
+        for name in ([spec] if spec else BUILT_IN)
+    ]
+    models = model_names(model)
+    return [one._replace(agent=one.agent.with_model(models)) for one in found] if models else found
 
 
 def load_agent(spec: str | None, data: Path = DATA, model: str | None = None) -> tuple[Agent, Any]:
-    """The agent and its `deps`, from `MODULE:NAME` or `FILE.py:NAME`; with no `spec`, the teller; or "recitation".
-
-    The name holds an agent, an (agent, deps) pair, or a function that gives either. For a bare agent,
-    the module's `deps` is used if it has one. `model` replaces the agent's own.
-    """
-    agent: Agent
-    deps: Any
-    if spec is None:
-        from kaopu.apps import teller
-
-        agent, deps = teller.build(data)
-    elif spec == "recitation":
-        from kaopu.apps.recite import recitation
-
-        agent, deps = recitation(), None
-    else:
-        agent, deps = _named(spec)
-    return agent.with_model(model_names(model)) if model else agent, deps
+    """One agent and its `deps`; by default, the teller."""
+    return load(spec or "teller", data, model)[0][:2]
 
 
-def _named(spec: str) -> tuple[Agent, Any]:
-    where, colon, name = spec.rpartition(":")
-    if not colon or not name.isidentifier():
-        where, name = spec, "agent"
-    path = Path(where)
-    folder, where = (path.resolve().parent, path.stem) if path.suffix == ".py" else (Path.cwd(), where)
-    sys.path.insert(0, str(folder))
-    try:
-        module = importlib.import_module(where)
-    except (ModuleNotFoundError, TypeError, ValueError) as error:
-        if where[:1].isidentifier() and not f"{where}.".startswith(f"{getattr(error, 'name', '')}."):
-            raise  # the module is there, and its own code failed
-        raise ConfigError(
-            f"There is no module {where!r} in {folder}. Write MODULE:AGENT, as in shop:agent."
-        ) from None
-    found = getattr(module, name, None)
-    found = found() if inspect.isfunction(found) else found
-    match found:
-        case Agent():
-            return found, getattr(module, "deps", None)
-        case (Agent() as agent, deps):
-            return agent, deps
-    agents = ", ".join(key for key, value in vars(module).items() if isinstance(value, Agent)) or "none"
-    raise ConfigError(f"{where}:{name} is not an Agent. The agents in that module are: {agents}.")
+def runtime_for(loaded: list[Loaded], store: str | None, data: Path, **options: Any) -> Runtime:
+    deps = {one.agent.name: one.deps for one in loaded}
+    return Runtime([one.agent for one in loaded], store=store_url(store, data), agent_deps=deps, **options)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,7 +16,9 @@ DATA = Path(".kaopu")
 
 AgentSpec = Annotated[
     str | None,
-    typer.Argument(metavar="[MODULE:AGENT]", help="The agent to run. Without one, the built-in apps."),
+    typer.Argument(
+        metavar="[MODULE:AGENT]", help="The agent to run, or teller or recitation. By default, both apps."
+    ),
 ]
 Data = Annotated[
     Path, typer.Option(envvar="KAOPU_DATA", help="The folder for the database and the apps' files.")
@@ -30,6 +32,15 @@ Models = Annotated[
         "--model", envvar="KAOPU_MODEL", help="provider:name, or several with commas, in fallback order."
     ),
 ]
+Embedder = Annotated[
+    str | None,
+    typer.Option(
+        envvar="KAOPU_EMBEDDER", help="For skills, memory and knowledge: local:NAME or openai:NAME."
+    ),
+]
+Reranker = Annotated[str | None, typer.Option(envvar="KAOPU_RERANKER", help="For the same: local:NAME.")]
+Host = Annotated[str, typer.Option(envvar="KAOPU_HOST", help="The address to listen on.")]
+LogLevel = Annotated[Literal["debug", "info", "warning", "error"], typer.Option(envvar="KAOPU_LOG_LEVEL")]
 
 
 def store_url(store: str | None, data: Path) -> str:

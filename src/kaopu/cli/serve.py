@@ -2,41 +2,24 @@
 
 from __future__ import annotations
 
-import ipaddress
 import os
 import time
-from collections.abc import Callable
+from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kaopu.cli.options import DATA, AgentSpec, Data, Models, Store, model_names, store_url
+from kaopu.cli.options import DATA, AgentSpec, Data, Embedder, Host, LogLevel, Models, Reranker, Store
 from kaopu.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from kaopu.runtime.agent import Agent
-    from kaopu.server import App, Caller, Keys
+    from socket import socket
+
+    from kaopu.server import Caller, Keys
 
 HOURS = 12  # for which a link signs in
 SHORTEST_KEY = 16  # on a network
-
-
-def _teller(data: Path) -> tuple[Agent, Any, App | None]:
-    from kaopu.apps.teller import build, web
-
-    agent, bank = build(data)
-    return agent, bank, web.app(bank)
-
-
-def _recitation(data: Path) -> tuple[Agent, Any, App | None]:
-    from kaopu.apps import recite
-
-    return recite.recitation(), None, recite.app(os.environ.get("KAOPU_SPEECH") or None)
-
-
-# The built-in apps. Given the data folder, each gives its agent, its `deps`, and its routes and pages.
-BUILT_IN: list[Callable[[Path], tuple[Agent, Any, App | None]]] = [_teller, _recitation]
 
 
 def serve(
@@ -44,48 +27,41 @@ def serve(
     port: Annotated[
         int, typer.Option(envvar="KAOPU_PORT", min=0, max=65535, help="0 takes any free one.")
     ] = 8000,
-    host: Annotated[str, typer.Option(envvar="KAOPU_HOST", help="The address to listen on.")] = "127.0.0.1",
+    host: Host = "127.0.0.1",
     model: Models = None,
+    embedder: Embedder = None,
+    reranker: Reranker = None,
     data: Data = DATA,
     store: Store = None,
     burst: Annotated[
-        int, typer.Option(envvar="KAOPU_BURST", help="Requests that a user may make at once,")
+        int, typer.Option(envvar="KAOPU_BURST", help="Requests that a user may make at once.")
     ] = 100,
-    rate: Annotated[float, typer.Option(envvar="KAOPU_RATE", help="and how many more each second.")] = 10,
+    rate: Annotated[
+        float, typer.Option(envvar="KAOPU_RATE", help="Further requests that a user may make each second.")
+    ] = 10,
     grace: Annotated[
         float, typer.Option(min=0, help="Seconds that runs have to end when it is stopped.")
     ] = 5,
-    log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], typer.Option(envvar="KAOPU_LOG_LEVEL")
-    ] = "info",
+    log_level: LogLevel = "info",
 ) -> None:
     """Serve an agent: the API, a chat page, and the operators' console."""
-    from kaopu.cli.loading import load_agent
-    from kaopu.runtime.runtime import Runtime
-    from kaopu.server import Caller, Keys, Limits, create_app, serving
+    from kaopu.cli.loading import load, runtime_for
+    from kaopu.server import Caller, Keys, Limits, create_app
     from kaopu.server.logs import log_as_json
+    from kaopu.server.serving import Server
 
     log_as_json(log_level)
     keys = Keys.load(data)
-    served = [(*load_agent(agent, data), None)] if agent else [build(data) for build in BUILT_IN]
-    models = model_names(model)
-    agents = [one.with_model(models) if models else one for one, _, _ in served]
-    runtime = Runtime(
-        agents, store=store_url(store, data), agent_deps={one.name: deps for one, deps, _ in served}
-    )
-    apps = [app for _, _, app in served if app]
+    listener, url = listen(host, port, keys)  # first, so that a port in use is reported at once
+    loaded = load(agent, data, model)
+    runtime = runtime_for(loaded, store, data, embedder=embedder, reranker=reranker)
+    apps = [one.app() for one in loaded if one.app]
     api = create_app(runtime, authenticate=keys, apps=apps, limits=Limits(burst=burst, rate=rate))
-    listener = serving.listen(host, port)
-    address, port = ipaddress.ip_address(listener.getsockname()[0]), listener.getsockname()[1]
-    if not address.is_loopback and min(len(keys.api_key), len(keys.operator_key)) < SHORTEST_KEY:
-        raise ConfigError(f"Beyond this machine, each key needs at least {SHORTEST_KEY} characters.")
-    name = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
-    url = f"http://{name}:{port}"
 
-    def announce() -> None:
-        key = "$KAOPU_API_KEY" if os.environ.get("KAOPU_API_KEY") else f"api_key in {data / 'keys.json'}"
+    def started() -> None:
+        api.state.service.start()
         typer.echo(f"kaopu is serving {', '.join(runtime.agents)} at {url}")
-        if address.is_loopback:
+        if _is_local(listener):
             demo = _link(url, keys, Caller("user", "demo"), HOURS)
             for app in apps:
                 if app.pages:
@@ -94,9 +70,9 @@ def serve(
             typer.echo(f"  Console:      {_link(url, keys, Caller('operator', 'operator'), HOURS)}")
         else:  # a deployment's output is collected, and a link is a credential
             typer.echo("  To sign in:   kaopu link --user demo, or kaopu link --operator NAME")
-        typer.echo(f"  API:          {url}/docs (the key is {key})")
+        typer.echo(f"  API:          {url}/docs (the key is {key_place(data)})")
 
-    serving.serve(api, listener, grace=grace, started=announce)
+    Server(api, runtime, started=started, drain=api.state.service.drain, grace=grace).run([listener])
 
 
 def link(
@@ -120,3 +96,24 @@ def link(
 
 def _link(url: str, keys: Keys, caller: Caller, hours: float) -> str:
     return f"{url}/signin?token={keys.token(caller, time.time() + hours * 3600)}"
+
+
+def listen(host: str, port: int, keys: Keys) -> tuple[socket, str]:
+    """A listening socket and its URL."""
+    from kaopu.server import serving
+
+    listener = serving.listen(host, port)
+    if not _is_local(listener) and min(len(keys.api_key), len(keys.operator_key)) < SHORTEST_KEY:
+        listener.close()
+        raise ConfigError(f"Beyond this machine, each key needs at least {SHORTEST_KEY} characters.")
+    address, port = listener.getsockname()[:2]
+    name = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
+    return listener, f"http://{name}:{port}"
+
+
+def key_place(data: Path) -> str:
+    return "$KAOPU_API_KEY" if os.environ.get("KAOPU_API_KEY") else f"api_key in {data / 'keys.json'}"
+
+
+def _is_local(listener: socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
-import signal
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from kaopu.cli.options import DATA, AgentSpec, Data, Models, Store, model_names, store_url
+from kaopu.cli.options import DATA, AgentSpec, Data, Embedder, Host, LogLevel, Models, Reranker, Store
+from kaopu.cli.serve import key_place, listen
 
 
 def worker(
@@ -17,41 +16,42 @@ def worker(
     slots: Annotated[
         int, typer.Option(envvar="KAOPU_SLOTS", min=1, help="Chats that it runs at once.")
     ] = 100,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="KAOPU_METRICS_PORT", min=0, max=65535, help="Serve /metrics, /healthz and /readyz here."
+        ),
+    ] = None,
+    host: Host = "127.0.0.1",
     model: Models = None,
+    embedder: Embedder = None,
+    reranker: Reranker = None,
     data: Data = DATA,
     store: Store = None,
     grace: Annotated[
         float, typer.Option(min=0, help="Seconds that effects have to end when it is stopped.")
     ] = 5,
-    log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], typer.Option(envvar="KAOPU_LOG_LEVEL")
-    ] = "info",
+    log_level: LogLevel = "info",
 ) -> None:
-    """Run an agent's chats for the servers that share a PostgreSQL store."""
-    from kaopu.cli.loading import load_agent
-    from kaopu.cli.serve import BUILT_IN
-    from kaopu.runtime.runtime import Runtime
+    """Run chats for the servers on a PostgreSQL store."""
+    from kaopu.cli.loading import load, runtime_for
+    from kaopu.server import Keys
+    from kaopu.server.app import create_monitor
     from kaopu.server.logs import log_as_json
+    from kaopu.server.serving import Server
 
     log_as_json(log_level)
     if log_level != "debug":
         logging.getLogger("procrastinate").setLevel(logging.ERROR)  # or it has two lines for every job
-    served = [load_agent(agent, data)] if agent else [build(data)[:2] for build in BUILT_IN]
-    models = model_names(model)
-    runtime = Runtime(
-        [one.with_model(models) if models else one for one, _ in served],
-        store=store_url(store, data),
-        agent_deps={one.name: deps for one, deps in served},
-        grace=grace,
-        slots=slots,
+    runtime = runtime_for(
+        load(agent, data, model), store, data, embedder=embedder, reranker=reranker, grace=grace, slots=slots
     )
-
-    async def work() -> None:
-        stopped, loop = asyncio.Event(), asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
-        async with runtime:
-            typer.echo(f"kaopu is working for {', '.join(runtime.agents)}, with {slots} slots")
-            await stopped.wait()
-
-    asyncio.run(work())
+    lines, listeners = [f"kaopu is working for {', '.join(runtime.agents)}, with {slots} slots"], []
+    keys = None
+    if metrics_port is not None:
+        keys = Keys.load(data)
+        listener, url = listen(host, metrics_port, keys)
+        listeners.append(listener)
+        lines.append(f"  Metrics: {url}/metrics (the key is {key_place(data)})")
+    monitor = create_monitor(runtime, keys or (lambda request: None))
+    Server(monitor, runtime, started=lambda: typer.echo("\n".join(lines))).run(listeners)

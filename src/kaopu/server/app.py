@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -18,7 +19,7 @@ from kaopu.server.callers import Authenticate, Keys
 from kaopu.server.gate import Gate
 from kaopu.server.limits import Limits
 from kaopu.server.problems import problem_of
-from kaopu.server.routes import agents, agui, chats, console, forms, memory, reviews, sessions, site
+from kaopu.server.routes import agents, agui, chats, console, forms, health, memory, reviews, sessions, site
 from kaopu.server.service import App, Service
 
 
@@ -47,10 +48,31 @@ def create_app(
             service.start()
             yield
 
+    api = _gated(service, lifespan=lifespan)
+    for app in service.apps.values():
+        if app.router:
+            for route in iter_route_contexts(app.router.routes):
+                if not (route.path or "").startswith("/api/"):
+                    raise ConfigError(f"The route {route.path} of the app {app.name!r} must be under /api/.")
+            api.include_router(app.router, generate_unique_id_function=openapi.namer(app.name))
+    for module in (agents, forms, chats, agui, memory, sessions, reviews, console, health):
+        api.include_router(module.router)
+    site.add(api, service)
+    openapi.complete(api)
+    return api
+
+
+def create_monitor(runtime: Runtime, authenticate: Authenticate) -> FastAPI:
+    """Health and metrics alone, for a worker. It leaves starting the runtime to its caller."""
+    api = _gated(Service(runtime, authenticate, (), Limits(), takes_work=False), openapi_url=None)
+    api.include_router(health.router)
+    return api
+
+
+def _gated(service: Service, **options: Any) -> FastAPI:
     api = FastAPI(
         title="kaopu",
         version=version("kaopu"),
-        lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
@@ -62,19 +84,10 @@ def create_app(
             "operation_spans": False,
             "exclude": lambda s: s["path"].endswith("/signin"),
         },
+        **options,
     )
     api.state.service = service
     api.add_middleware(Gate, service=service)
-    for app in service.apps.values():
-        if app.router:
-            for route in iter_route_contexts(app.router.routes):
-                if not (route.path or "").startswith("/api/"):
-                    raise ConfigError(f"The route {route.path} of the app {app.name!r} must be under /api/.")
-            api.include_router(app.router, generate_unique_id_function=openapi.namer(app.name))
-    for module in (agents, forms, chats, agui, memory, sessions, reviews, console):
-        api.include_router(module.router)
-    site.add(api, service)
-    openapi.complete(api)
     return api
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import gc
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily
 
 from kaopu.core import events as ev
 from kaopu.core.state import ChatState
+from kaopu.store.effects import Case
 from kaopu.store.journal import Commit
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
@@ -62,10 +63,15 @@ class Metrics:
         self._cost = counter("model_cost_dollars", "Of the replies whose price is known.", "model")
         self._faults = counter("failed_attempts", "Of a model or a tool.", "target", "kind", "then")
         self._effects = counter("effect_moves", "Effects that reached a status.", "agent", "status")
-        self.cases = gauge("cases", "Effects that wait for an operator.", "attention")
+        self._cases = gauge("cases", "Effects that wait for an operator.", "attention")
         self.open_limit = gauge("open_limit", "How many requests, or runs, may be open.")
         gauge("open_requests", "Requests and streams that are open.").set_function(requests)
         gauge("open_runs", "Runs that this server started, and that are going on.").set_function(runs)
+
+    def text(self, cases: Sequence[Case]) -> bytes:
+        for attention in ("review", "unsettled", "parked"):
+            self._cases.labels(attention).set(sum(case.attention == attention for case in cases))
+        return generate_latest(self.registry)
 
     def request(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method if method in _METHODS else "other", route, status).observe(seconds)

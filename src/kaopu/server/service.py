@@ -59,8 +59,16 @@ class App:
 
 class Service:
     def __init__(
-        self, runtime: Runtime, authenticate: Authenticate, apps: Iterable[App], limits: Limits
+        self,
+        runtime: Runtime,
+        authenticate: Authenticate,
+        apps: Iterable[App],
+        limits: Limits,
+        *,
+        takes_work: bool = True,
     ) -> None:
+        """A worker's service only reports on it, and leaves the background work to the servers."""
+        self._takes_work = takes_work
         self.runtime, self.authenticate, self.limits = runtime, authenticate, limits
         self.keys = authenticate if isinstance(authenticate, Keys) else None
         self.apps = {app.name: app for app in apps}
@@ -84,8 +92,13 @@ class Service:
         """Begin the background work, which ends with the runtime. A mounted app is told of no start-up."""
         if self.draining or not self.runtime.running:
             raise stopping()
-        if not self._lists:
+        if self._takes_work and not self._lists:
             contextvars.Context().run(self._start)  # not as part of the request that came first
+
+    def drain(self) -> bool:
+        """Refuse new requests. True while any request or run is left."""
+        self.draining = True
+        return bool(self.runs.taken or self.requests.taken)
 
     def reset(self) -> None:
         """Be ready to start again, now that the runtime has stopped."""
@@ -129,8 +142,9 @@ class Service:
         if (now := self.runtime.clock.now()) >= self._swept + SWEEP:
             self.rate.prune()
             await self.tasks.adopt_orphans()
-            while await self.runtime.database.write(lambda db: sweep(db, now), scope="sweep"):
-                pass
+            more = not self.runtime.has_workers  # one of which does it for all
+            while more:
+                more = await self.runtime.database.write(lambda db: sweep(db, now), scope="sweep")
             self._swept = now
 
     async def _present(self, chat: Chat, outcome: Outcome) -> Any:

@@ -1,21 +1,17 @@
-"""What is not the API: pages, the API's own docs, health and metrics."""
+"""What is not the API: pages, and the API's own docs."""
 
 from __future__ import annotations
 
-from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, Request, Response
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse
+from fastapi import APIRouter, FastAPI, Response
+from starlette.responses import FileResponse, HTMLResponse
 from starlette.staticfiles import StaticFiles
 
 from kaopu.server.gate import POLICY
 from kaopu.server.service import Service
-from kaopu.server.shapes import Health
-from kaopu.server.visit import Visit
 
 PAGES = Path(__file__).parent.parent / "pages"
 
@@ -25,8 +21,7 @@ _DOCS = """<!doctype html>
 <div id="docs"></div><script src="docs/swagger-ui-bundle.js"></script><script src="docs/start.js"></script></html>"""
 _START = 'SwaggerUIBundle({url: "openapi.json", dom_id: "#docs", validatorUrl: null});'
 
-router = APIRouter(tags=["health"])
-pages = APIRouter(include_in_schema=False)
+router = APIRouter(include_in_schema=False)
 
 
 class _Files(StaticFiles):
@@ -38,7 +33,6 @@ class _Files(StaticFiles):
 
 def add(api: FastAPI, service: Service) -> None:
     api.include_router(router)
-    api.include_router(pages)
     api.mount("/pages", _Files(directory=PAGES, check_dir=False))
     swagger = find_spec("fastapi_offline")
     assert swagger
@@ -48,46 +42,22 @@ def add(api: FastAPI, service: Service) -> None:
             api.mount(f"/apps/{app.name}", _Files(directory=app.pages, html=True))
 
 
-@router.get("/healthz")
-async def health() -> Health:
-    """The process answers."""
-    return Health()
-
-
-@router.get("/readyz")
-async def ready(request: Request) -> Health:
-    """It takes work: the runtime runs, the database answers, and it is not stopping."""
-    service: Service = request.app.state.service
-    service.start()
-    await service.runtime.journal.find("")
-    return Health()
-
-
-@router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(visit: Visit) -> Response:
-    """In Prometheus's text format, for an operator or a back end."""
-    waiting = Counter(case.attention for case in await visit.runtime.cases())
-    for attention in ("review", "unsettled", "parked"):
-        visit.service.metrics.cases.labels(attention).set(waiting[attention])
-    return Response(generate_latest(visit.service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
-
-
-@pages.get("/")
+@router.get("/")
 async def chat_page() -> Response:
     return FileResponse(PAGES / "chat.html")
 
 
-@pages.get("/console")
+@router.get("/console")
 async def console_page() -> Response:
     return FileResponse(PAGES / "console.html")
 
 
-@pages.get("/docs")
+@router.get("/docs")
 async def docs_page() -> Response:
     policy = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'")
     return HTMLResponse(_DOCS, headers={"Content-Security-Policy": policy})
 
 
-@pages.get("/docs/start.js")
+@router.get("/docs/start.js")
 async def docs_script() -> Response:
     return Response(_START, media_type="text/javascript")
