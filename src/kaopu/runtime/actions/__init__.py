@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from kaopu.core.events import Event
-from kaopu.runtime.actions import effects, memory, models, requests, summaries, tools, workflows
+from kaopu.runtime.actions import checks, effects, memory, models, requests, summaries, tools, workflows
 from kaopu.runtime.actions.job import Job
 from kaopu.runtime.steps import Do
 
@@ -14,7 +14,7 @@ _ACTIONS: dict[Do, Callable[[Job], Awaitable[Event | list[Event]]]] = {
     Do.ASK: models.ask,
     Do.ADVANCE: workflows.advance,
     Do.RUN: tools.run,
-    Do.CHECK: effects.check,
+    Do.CHECK: checks.check,
     Do.SEND: effects.send,
     Do.LOOK_UP: effects.look_up,
     Do.SUMMARISE: summaries.summarise_history,

@@ -1,197 +1,25 @@
-"""Checking, sending and looking up an effect. These report what they saw; `decide` draws the conclusions."""
+"""Sending and looking up an effect. These report what they saw; `decide` draws the conclusions."""
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from kaopu.core import events as ev
-from kaopu.core import wording
-from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
-from kaopu.core.outcomes import Field, Pending, Question, Status
-from kaopu.core.secrets import MASK
-from kaopu.core.state import Call, Effect
+from kaopu.core.errors import Fault, InputError, NeedsReview, Refused
+from kaopu.core.outcomes import Pending, Question, Status
+from kaopu.core.state import Effect
 from kaopu.core.stream import Calling
-from kaopu.core.values import as_text, clean, dumps, plain
-from kaopu.runtime.actions.job import Job, admit, arguments_of, as_fault, guarded, worded
+from kaopu.core.values import clean, plain
+from kaopu.runtime.actions.job import Job, as_fault, guarded, worded
 from kaopu.runtime.actions.tools import asked
-from kaopu.runtime.untrusted import holds_whole
 from kaopu.store import effects
-from kaopu.tools import Bound, EffectTool
+from kaopu.tools import EffectTool
 from kaopu.tools.function import Function
-
-PATIENCE = 10.0  # seconds to wait for another effect on the same resource, before telling the user of it
-
-
-async def check(job: Job) -> ev.Event | list[ev.Event]:
-    effect, tool = _subject(job)
-    assert tool
-    first = await _check(job, effect, tool)
-    if not isinstance(first, ev.EffectChecked):
-        return first
-    services, owner = job.session.services, job.session.address.owner
-    find_rivals = partial(effects.rivals, owner=owner, name=tool.name, resource=first.resource)
-
-    def naming(checked: ev.EffectChecked, rivals: list[effects.Case]) -> ev.EffectChecked:
-        if outstanding := {rival.key: rival.label for rival in rivals if rival.name == tool.name}:
-            warning = wording.say(
-                "outstanding", job.frame.turn.language, earlier="\n".join(outstanding.values())
-            )
-            return replace(checked, outstanding=outstanding, text=f"{checked.text}\n{warning}")
-        return checked
-
-    if first.confirm and not effect.approval:
-        return naming(first, await services.journal.database.read(find_rivals))
-
-    # It is about to leave. Effects on one resource go one at a time, so take our place in the line.
-    gate = services.gate((owner, first.resource or (tool.name,)))
-    waited, patience, pause = gate.locked(), PATIENCE, 0.002
-    async with gate:
-        rivals = await services.journal.database.read(find_rivals)
-        while patience > 0 and any(not rival.attention for rival in rivals):
-            await asyncio.sleep(pause)
-            waited, patience, pause = True, patience - pause, min(0.1, pause * 1.5)
-            rivals = await services.journal.database.read(find_rivals)
-        last = await _check(job, effect, tool) if waited else first  # the other may have spent the money
-        job.driver.finish(job.action, naming(last, rivals) if isinstance(last, ev.EffectChecked) else last)
-        await job.driver.committed()
-    return []
-
-
-async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
-    call, ctx, review = effect.call, job.context(), ""
-
-    async def text(function: Function | None, otherwise: str) -> str:
-        return clean(str(await guarded(function.quick(ctx, values)))) if function else otherwise
-
-    async def attempt(check: Function) -> Any:
-        return await guarded(check(ctx, {"key": effect.key, **values}), tool.timeout)
-
-    def failed(check: Function, fault: Fault, then: str) -> None:
-        if then == "retry":
-            job.attempt_failed(f"{tool.name} (check)", fault, then)
-
-    try:
-        arguments, sources = _proposed(effect, tool)
-        ctx = replace(ctx, sources=sources)
-        values = await admit(job, tool, call, arguments)
-        try:
-            settled = tool.check and await job.session.services.fallback.run([tool.check], attempt, failed)
-        except NeedsReview as need:
-            settled, review = need.arguments, clean(str(need))
-        if isinstance(settled, Question):
-            return asked(job, settled)
-        if settled is False or (settled and isinstance(settled, str)):
-            raise Refused("refused", settled or "")
-        if not (settled in (None, True, "") or isinstance(settled, Mapping)):
-            raise Fault(
-                Kind.ERROR,
-                f"The check of {tool.name} returned a {type(settled).__name__}. Raise Refused to refuse.",
-            )
-        if isinstance(settled, Mapping):
-            bound = {name: plain(entry.value) for name, entry in settled.items() if isinstance(entry, Bound)}
-            ctx = replace(ctx, bound={**ctx.bound, **bound})
-            _settle(
-                {name: settled[name] for name in settled if name not in bound},
-                plain(values),
-                arguments,
-                sources,
-            )
-            values = await admit(job, tool, call, arguments)
-        shown: dict[str, Any] = plain(values)
-        if MASK in dumps(arguments):
-            raise InputError(
-                "they hold what looked like a secret, and was masked. Pass secrets through ctx.deps"
-            )
-        worded_form = await guarded(tool.form.quick(ctx, values)) if tool.form else None
-        form = clean(worded_form) if isinstance(worded_form, str) else ""
-        resource = tool.resource
-        return ev.EffectChecked(
-            call.id,
-            job.action.number,
-            _with_defaults(arguments, shown),
-            {name: Field(value, sources.get(name, "default")) for name, value in shown.items()},
-            form or wording.form_text(tool.name, shown, ctx.language),
-            await text(tool.label, wording.action(tool.name, shown)),
-            tool.version,
-            job.session.services.clock.now(),
-            confirm=tool.confirms and worded_form is not False and not call.undoes,
-            resource=_fold(
-                await text(resource, "") if isinstance(resource, Function) else shown.get(resource, "")
-            ),
-            review=review,
-            bound=dict(ctx.bound) or None,
-        )
-    except Refused as refusal:
-        return ev.EffectRefused(call.id, job.action.number, str(refusal.code), clean(refusal.message))
-    except InputError as error:
-        return ev.EffectRefused(call.id, job.action.number, Kind.BAD_ARGUMENTS, f"Invalid arguments: {error}")
-    except (Fault, NeedsReview) as error:
-        fault = as_fault(error)
-        job.attempt_failed(f"{tool.name} (check)", fault, "stop")
-        kind = fault.kind if fault.kind in (Kind.BAD_ARGUMENTS, Kind.PERMISSION) else Kind.ERROR
-        return ev.EffectRefused(call.id, job.action.number, kind, fault.message)
-
-
-def _proposed(effect: Effect, tool: EffectTool[Any]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The arguments as they stand, and where each came from."""
-    call = effect.call
-    if effect.check:
-        arguments = dict(effect.check.arguments)
-        sources = {name: field.source for name, field in effect.check.fields.items()}
-    else:
-        arguments = _undoing(call.undoes, tool) if call.undoes else plain(arguments_of(call))
-        sources = {name: _source(call, value) for name, value in arguments.items()}
-    return arguments | effect.edits, sources | dict.fromkeys(effect.edits, "edited")
-
-
-def _with_defaults(given: Any, shown: Any) -> Any:
-    """What was given, with the defaults filled in at every depth: one that is computed must stay as it was shown."""
-    if isinstance(given, dict) and isinstance(shown, dict):
-        return shown | {name: _with_defaults(value, shown.get(name)) for name, value in given.items()}
-    if isinstance(given, list) and isinstance(shown, list) and len(given) == len(shown):
-        return list(map(_with_defaults, given, shown))
-    return given
-
-
-def _undoing(done: Effect, tool: EffectTool[Any]) -> dict[str, Any]:
-    assert done.check
-    offered = {
-        **done.check.arguments,
-        "result": done.call.result,
-    }  # as given: no validator may run on them twice
-    return {name: offered[name] for name in tool.argument_names if name in offered}
-
-
-def _source(call: Call, value: Any) -> str:
-    """A model's value was said only if the user's message holds it whole: 200 is not in 1200 or 200万."""
-    return "said" if call.frame.routed or holds_whole(call.frame.turn.said.text, value) else "inferred"
-
-
-def _settle(
-    settled: Mapping[str, Any], before: Mapping[str, Any], arguments: dict[str, Any], sources: dict[str, str]
-) -> None:
-    for name, entry in settled.items():
-        value = plain(entry.value if isinstance(entry, Field) else entry)
-        changed = name not in before or value != before[name]
-        if changed:
-            arguments[name] = value
-        if isinstance(entry, Field) and (changed or sources.get(name) != "edited"):
-            sources[name] = entry.source
-        elif changed and sources.get(name, "default") == "default":
-            sources[name] = "inferred"
-
-
-def _fold(resource: Any) -> str:
-    """Case and spacing do not make another payee. To take two for one costs only a question."""
-    return "" if resource is None else " ".join(as_text(resource).casefold().split())[:500]
 
 
 async def send(job: Job) -> ev.Event:
-    effect, tool = _subject(job)
+    effect, tool = subject(job)
     assert tool
     async with job.slot(tool):
         # The wait for a slot has no limit. Meanwhile it may have been cancelled, or given up for lost.
@@ -208,7 +36,7 @@ async def send(job: Job) -> ev.Event:
 
 
 async def look_up(job: Job) -> ev.Event:
-    effect, tool = _subject(job)
+    effect, tool = subject(job)
     if tool and tool.lookup:
         return await _hear(job, effect, tool, tool.lookup)
     heard = effect.report.text if effect.report else "The process stopped during the call."
@@ -256,7 +84,7 @@ async def _hear(job: Job, effect: Effect, tool: EffectTool[Any], function: Funct
     return report("done", result=recorded, text=await worded(job, tool, {**values, "result": result}) or "")
 
 
-def _subject(job: Job) -> tuple[Effect, EffectTool[Any] | None]:
+def subject(job: Job) -> tuple[Effect, EffectTool[Any] | None]:
     tool = job.session.agent.tool_for(job.call)
     assert job.call.effect
     return job.call.effect, tool if isinstance(tool, EffectTool) else None
