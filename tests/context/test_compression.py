@@ -132,3 +132,19 @@ async def test_the_text_always_fits_and_no_firm_pin_goes_unreported(messages, bu
     assert count_tokens(result.render()) <= budget
     flat = " ".join(result.render().split())
     assert all(pin in result.dropped or pin.text in flat for pin in result.pins if pin.firm)
+
+
+async def test_a_constraint_that_no_rule_pinned_still_gives_way_to_a_change():
+    def chat(*said):
+        asked = [f"What is element {number}?" for number in range(100)]
+        return [{"role": "user", "content": text} for each in said for text in (each, *asked)]
+
+    kept = await compress(chat("Wedding gifts run about $60."), 200)
+    assert "$60" in kept.render()
+    assert not any(pin.firm for pin in kept.pins)
+    remarks = [f"My cat{letter}x is grey" for letter in "abcdefghijklmnopqrst"]  # push it out of the pins
+    changed = await compress(
+        chat("Wedding gifts run about $60.", *remarks, "Wedding gifts went up to $80."), 400
+    )
+    assert "$80" in changed.render()
+    assert "$60" not in changed.render()

@@ -74,6 +74,11 @@ def test_questions_small_talk_and_errands_are_not_pinned(text):
     assert chat(text) == ()
 
 
+@pytest.mark.parametrize("text", ["Plan a weekend away", "Find me a lamp under $40"])
+def test_what_a_single_errand_asks_for_does_not_bind(text):
+    assert not any(pin.firm for pin in chat(text))
+
+
 CHANGES = [
     ("预算最多 2 万", "预算改成 3 万", "2 万", "3 万"),
     ("项目预算两万块", "老板批了，预算提到三万", "两万", "三万"),
@@ -90,6 +95,12 @@ CHANGES = [
     ("Keep answers under 100 words", "answers can be up to 300 words now", "100", "300"),
     ("我喜欢吃香菜", "我不喜欢吃香菜", "我喜欢", "不喜欢"),
     ("不要动物实验，预算最多两万", "预算改成三万", "两万", "动物实验"),
+    ("We have 18k to play with", "My parents are chipping in, so we can stretch to 22k.", "18k", "22k"),
+    ("The guest list is capped at 90", "The barn rang, we can actually have 110 guests.", "90", "110"),
+    ("p99 needs to stay below 250ms.", "SRE tightened it: p99 under 200ms.", "250", "200"),
+    ("British spelling throughout, please.", "Switch to American spelling", "British", "American"),
+    ("人均三百封顶", "经费批下来了，人均能到四百五", "三百", "四百五"),
+    ("一周顶多练三次", "最近闲了，一周可以练五次", "三次", "五次"),
 ]
 
 
@@ -136,6 +147,9 @@ def test_a_change_may_name_the_old_value():
         ("不要动物实验", "动物实验的限制取消了"),
         ("No hostels", "Forget what I said about hostels"),
         ("不要红色，最多500元", "之前的要求全部作废"),
+        ("Leave the billing module alone.", "Go ahead and touch the billing module if you need to."),
+        ("Ground floor is a dealbreaker.", "I've come round on ground floor, include those."),
+        ("纯电的不考虑", "物业同意装桩了，纯电的也可以看看"),
     ],
 )
 def test_a_constraint_can_be_lifted(first, second):
@@ -180,10 +194,38 @@ def test_lifting_one_of_a_list_keeps_the_others():
         ("No hostels", "Forget hostels"),
         ("不要做动物实验", "取消动物实验"),
         ("Always use Python", "use Java this time"),
+        ("The hotel is at most $200", "Fares went up, the flight can be $300 now"),
+        ("The hotel is at most $200", "The hotel charges $300"),
+        ("酒店最多2000", "机票涨价了，改成3000"),
+        ("I'm allergic to peanuts", "I checked the peanuts, it's fine now"),
+        ("No hostels", "The hostel breakfast is fine now"),
     ],
 )
 def test_other_words_do_not_displace_a_pin(first, second, gap):
     assert chat(first)[0] in chat(first, second, gap=gap)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("酒席一桌不能超过三千", "看了一圈都挺贵的，一桌三千八吧"),
+        ("外卖不要", "外卖还是上吧"),
+        ("No swearing", "We talked it over and mild swearing is OK."),
+    ],
+)
+def test_what_may_amend_a_pin_lasts_as_long_as_the_pin(first, second):
+    assert [(pin.text, pin.firm) for pin in chat(first, second, gap=100)] == [(first, True), (second, True)]
+
+
+def test_talk_about_a_pins_subject_does_not_pile_up():
+    pins = chat("No hostels", *(f"Hostels in {town} have bars" for town in ("Rome", "Oslo", "Bern", "Kyiv")))
+    assert [pin.turn for pin in pins if pin.firm] == [1, 2, 3]
+
+
+def test_small_talk_binds_only_where_it_orders_or_refuses():
+    pins = chat("Wow, that's awesome! I love bowling. Balance is key. I can't do mornings though.")
+    assert [pin.text for pin in pins if pin.firm][-1].endswith("I can't do mornings though.")
+    assert not any("bowling" in pin.text for pin in pins if pin.firm)
 
 
 def test_a_bare_change_long_after_leaves_the_pin_alone():

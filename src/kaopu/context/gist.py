@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -18,6 +18,7 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ies|es|(?<!s)s|e|y)$")
 _LIST_BEFORE = re.compile(r"(?:[、/和或跟与及]|或者|\b(?:and|or|nor)|\w,) ?$")
 _LIST_AFTER = re.compile(r" ?(?:[、/和或跟与及]|,? (?:and|or|nor)\b|, \w+(?:,| or| and))")
 _GAP = "…"
+_SAME_SCALE = math.log(3)
 
 Values = frozenset[tuple[str, float | str]]
 
@@ -43,10 +44,20 @@ def _within(some: Iterable[str], others: Iterable[str]) -> bool:
     return all(term in text for term in some)
 
 
+def known(term: str, others: Iterable[str], *, partly: bool = False) -> bool:
+    """Whether a term is among others. `partly` takes any two characters of a Chinese one, and no lone one."""
+    text = "|".join(others)
+    if partly and term[0] != " ":
+        return any(term[at : at + 2] in text for at in range(len(term) - 1))
+    return term in text
+
+
 @dataclass(frozen=True, slots=True)
 class Gist:
     terms: tuple[str, ...]  # the subject
     context: tuple[str, ...]  # the subject, and the reasons and lists around it
+    focus: tuple[str, ...]  # the subject in just the clause that has the value or the verdict
+    explained: bool  # another clause gives a reason
     values: Values
     measures: frozenset[str]
     head: str  # "money" if it speaks of a budget, "day" if of a deadline
@@ -56,6 +67,7 @@ class Gist:
     wording: str  # the words that set the bound, or "headline" if it names the budget or deadline as such
     changes: bool
     alters: bool  # it says so with a verb: "change", "move", 改成
+    swaps: bool  # "switch to", 换成
     permits: bool
     releases: bool
     renounces: bool  # "I don't want X any more"
@@ -83,6 +95,31 @@ class Gist:
 
     def is_about(self, old: Gist) -> bool:
         return _within(self.terms, old.terms)
+
+    def stays_within(self, words: Iterable[str]) -> bool:
+        """Its own clause brings up nothing else, as "short flights" does beside "flights"."""
+        return _within(self.focus, words)
+
+    def rules_on(self, old: Gist) -> bool:
+        """It is about what `old` rules on, and not a part of that, nor a reason that was given for it."""
+        # Chinese puts the subject first, and what follows it is the verdict's verb.
+        subject = self.focus[:1] if self.focus[0][0] != " " else self.focus
+        fits = _within(subject, old.terms) and _within(subject[-1:], old.focus or old.terms)
+        bounded = any(not isinstance(value, str) for _, value in self.values - old.values)
+        return fits and len("".join(subject)) > 1 and not bounded
+
+    def brings_up(self, old: Gist) -> bool:
+        return mention(self.context, old) or bool(old.values and old.values <= self.values)
+
+    def rivals(self, old: Gist) -> bool:
+        """It has another value that could stand in the place of one of `old`'s."""
+        if self.values <= old.values or self.bound * old.bound < 0:
+            return False
+        if "money" in self.measures | old.measures:  # a bare figure is read as a sum, and may be anything
+            figures = all(any(not isinstance(value, str) for _, value in each.values) for each in (self, old))
+            sorts = self.contradicts(old) or "money" not in (self.head, old.head)
+            return figures and sorts and self.distance(old) <= _SAME_SCALE
+        return self.contradicts(old)
 
     def touches(self, old: Gist) -> bool:
         return any(_within([term[-2:] if term[0] != " " else term], old.context) for term in self.terms)
@@ -123,7 +160,11 @@ class Gist:
     def reassigns(self, old: Gist) -> bool:
         """ "Change the font to Arial", after "use Times as the font"."""
         short = old.assigns and not old.values and 0 < len(old.terms) <= 3
-        return self.alters and short and len(self.terms) > 1 and _within(self.terms[:1], old.terms)
+        if not self.alters or len(self.terms) < 2:
+            return False
+        # "Switch to American spelling", after "British spelling throughout".
+        other_sort = self.swaps and self.terms[-1] in old.terms[1:] and self.terms[0] not in old.terms
+        return other_sort or (short and _within(self.terms[:1], old.terms))
 
     def distance(self, old: Gist) -> float:
         """How far apart the two are in order of magnitude."""
@@ -132,6 +173,13 @@ class Gist:
             for each in (self, old)
         ]
         return min((abs(one - other) for one in sizes[0] for other in sizes[1]), default=0)
+
+
+def mention(words: Sequence[str], old: Gist) -> bool:
+    """Whether words include at least half of what a pin is about."""
+    subject = [word for word in old.focus or old.terms if len(word) > 1 and not find("common", word.strip())]
+    named = sum(known(word, words, partly=True) for word in subject)
+    return bool(named) and 2 * named >= len(subject)
 
 
 def _core(text: str) -> str:
@@ -150,13 +198,38 @@ def _core(text: str) -> str:
     return ",".join(kept) or bare(text)
 
 
+def _focus(text: str) -> tuple[tuple[str, ...], bool]:
+    """The subject of the clause that decides, with any topic before it, and whether a reason comes with it."""
+    parts = [
+        (kind, clause)
+        for sentence in sentences(text)
+        for kind, whole in labelled(sentence)
+        for clause in map(bare, re.split(r":(?!\d)", whole))
+        if clause
+    ]
+
+    def weight(at: int) -> tuple[bool, ...]:
+        kind, clause = parts[at]
+        valued, stated = bool(values(clause)), kind not in ("none", "question", "errand", "remark")
+        return valued and stated, bool(find("permit", clause) or find("release", clause)), valued, stated
+
+    if not parts:
+        return (), False
+    at = max(reversed(range(len(parts))), key=weight)
+    topics = [clause for _, clause in parts[:at] if find("topic", clause) and not find("account", clause)]
+    if at and find("pointer", parts[at][1]):  # what it is about was said just before
+        topics = [parts[at - 1][1]]
+    own = ",".join([*topics, blank("attribution", parts[at][1])])
+    return terms(blank("light", own), values(own)), len(parts) > len(topics) + 1
+
+
 def _former(folded: str) -> str:
     """The old choice, where a change names it: "Java instead of Python", "从 500 改到 800"."""
     match = find("instead_of", folded)
     if not match or not match.lastgroup:
         return ""
     old = match[match.lastgroup]
-    if match[0].startswith(("from", "从")):  # unless something is altered, this is a range or a route
+    if match[0].startswith(("from", "从", "把")):  # unless something is altered, this is a range or a route
         return old if find("alter", folded) else ""
     # 把预算改成 3 万 names its subject there, not an old value.
     return old if values(old) or not values(folded.replace(old, "|", 1)) else ""
@@ -189,8 +262,11 @@ def gist(text: str, about: str = "") -> Gist:
     dated = {"day", "time"} & {measure for measure, _ in pairs}
     due = find("due", core + "," + topic) or (dated and not negative and find("deadline", core + "," + topic))
     releases = bool(find("release", core))
+    focus, explained = _focus(text)
     return Gist(
         terms=subject,
+        focus=focus + (_focus(about)[0] if about else ()),
+        explained=explained,
         context=subject + terms(whole, found),
         values=pairs,
         measures=frozenset(measure for measure, _ in pairs),
@@ -200,6 +276,7 @@ def gist(text: str, about: str = "") -> Gist:
         opinion=bool(against or find("preference", plain) or find("requirement", core)),
         wording="headline" if find("headline", whole) else limit[0] if limit else "",
         alters=bool(find("alter", whole)),
+        swaps=bool(find("swap", core)),
         addresses=bool(find("address", core)),
         changes=bool(former or find("change", whole)),
         permits=bool(find("permit", core)) and (not against or bool(find("unbothered", core))),

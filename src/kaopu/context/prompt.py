@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from kaopu.context.render import render_summary
 from kaopu.context.slots import ContextPolicy
 from kaopu.context.tail import Tail, TailMaker
 from kaopu.context.tokens import Count
@@ -65,6 +64,12 @@ class Setup:
             )
         return self._tokens[count]
 
+    def room(self, policy: ContextPolicy, window: int) -> int:
+        return max(0, policy.usable(window) - sum(self.tokens(policy.count)))
+
+    def summary_cap(self, policy: ContextPolicy, window: int) -> int:
+        return min(4000, self.room(policy, window) // (10 if self.retrieves else 4))
+
     @cached_property
     def fingerprint(self) -> str:
         tools = [(tool.name, tool.description, tool.parameters) for tool in self.tools]
@@ -95,10 +100,9 @@ class Prompter:
         self._tails = TailMaker(policy)
         self._head_room = policy.count(notice(_OMITTED.format(turn=100_000))) + PER_MESSAGE + 2
         self._fixed = setup.tokens(policy.count)
-        room, fractions = max(0, policy.usable(window) - sum(self._fixed)), policy.fractions
-        borrowed = fractions["evidence"] / (8 if setup.retrieves else 2)
-        self.result_cap = int(room * (fractions["results"] + borrowed))
-        self.summary_cap = min(4000, room // (10 if setup.retrieves else 4))
+        borrowed = policy.fractions["evidence"] / (8 if setup.retrieves else 2)
+        self.result_cap = int(setup.room(policy, window) * (policy.fractions["results"] + borrowed))
+        self.summary_cap = setup.summary_cap(policy, window)
         self._transcript: Transcript | None = None
         self._request = -1
         self._start = 0
@@ -186,16 +190,18 @@ class Prompter:
     def _tail(self, material: Material, start: int, room: int, summary: int) -> Tail:
         assert self._transcript is not None
         parts, flow = (material.state, material.evidence, material.memories), self._flow(start)
-        wanted = self._tails.need(material.state, (*material.evidence, *material.memories))
+        needs = self._tails.needs(*parts)
+        wanted = sum(needs.values())
         whole = start == 0 and flow + wanted <= room
         # Until something is let go, the user's constraints are all in their own history, in their own place.
         pins = () if material.summary and (whole or self.policy.mode == "full") else material.pins
         if not wanted and not pins:
             return Tail()
         if self.policy.mode == "full" or (whole and not pins):
-            return self._tails.make(room - flow, 0, 0, pins, *parts)
+            return self._tails.make(room - flow, {**needs, "results": 0, "history": 0}, pins, *parts)
         newest = self._flow(max(start, self._transcript.latest()))
-        return self._tails.make(room - self._head_room, newest, flow - newest + summary, pins, *parts)
+        needs |= {"results": newest, "history": flow - newest + summary}
+        return self._tails.make(room - self._head_room, needs, pins, *parts)
 
     def _cut(self, start: int, room: int) -> int:
         """If the history does not fit, let go of a block at once, so that the prefix then holds for many steps."""
@@ -226,6 +232,8 @@ class Prompter:
         if not summary or not summary.covers:
             return ""
         if self._summary[0] != (key := (summary.covers, material.lifts)):
+            from kaopu.context.render import render_summary
+
             text = render_summary(summary, self.summary_cap, self.policy.count, pins=material.pins)
             self._summary = key, data("summary of earlier turns", text) if text else ""
         return self._summary[1]

@@ -53,6 +53,8 @@ class ContextPolicy:
 
     def allot(self, room: int, needs: Mapping[str, int]) -> dict[str, int]:
         """Give each slot its share of `room`, or less if it needs less, and then lend what is left."""
+        if sum(needs.values()) <= room:
+            return dict(needs)
         whole = sum(self.fractions[slot] for slot in LENDING)
         given = {slot: min(needs[slot], int(room * self.fractions[slot] / whole)) for slot in LENDING}
         spare = room - sum(given.values())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from kaopu.context.clauses import clauses, join, own_words, sentences
@@ -11,8 +12,8 @@ from kaopu.context.cues import blank, find, fold, skip
 from kaopu.context.values import values
 from kaopu.core.summary import PinKind
 
-# "change" is a clause that matters only if it bears on an earlier pin.
-Stated = PinKind | Literal["change"]
+# A "change" matters only if it bears on an earlier pin. So does a "mention", which has no cue at all.
+Stated = PinKind | Literal["change", "mention"]
 Label = Stated | Literal["question", "errand", "none"]
 _MARKS = " .,;:!?。…—-~\"')”"
 _LONGEST_STATEMENT = 500
@@ -93,6 +94,10 @@ def _stated(clause: str) -> Label:
         return "change"
     if passing:
         return "none"
+    if measures and find("enough", plain):
+        return "limit"
+    if measures and find("able", plain):
+        return "change"
     if find("thrift", plain):
         return "limit"
     if (
@@ -147,14 +152,16 @@ def _joins_up(found: list[tuple[Label, str]]) -> bool:
     return len(found) == 2 and all(kind in ("none", "remark") for kind, _ in found)
 
 
-def statements(text: str) -> Iterator[Statement]:
-    """The constraints and changes in a message, in order."""
+def statements(text: str, *, mentions: bool = False) -> Iterator[Statement]:
+    """The constraints and changes in a message, in order, and with `mentions` its other plain sentences."""
     last: Statement | None = None
     before = ""
     read = [(sentence, labelled(sentence)) for sentence in sentences(own_words(text))]
     errand = any(kind in ("errand", "criterion", "question") for _, parts in read for kind, _ in parts)
     for sentence, parts in read:
-        found = _grouped([(_beside_errand(*part), part[1]) for part in parts] if errand else parts)
+        parts = [(_beside_errand(*part), part[1]) for part in parts] if errand else parts
+        parts = [(_in_small_talk(kind, part, text), part) for kind, part in parts]
+        found = _grouped(parts)
         weak = all(each.label == "remark" for each in found)
         if last and weak and len(last.text) < _LONGEST_STATEMENT and _carries_on(sentence):
             last.text = join([last.text, sentence])
@@ -164,9 +171,15 @@ def statements(text: str) -> Iterator[Statement]:
         if last:
             yield last
         yield from found[:-1]
+        if mentions and all(kind == "none" for kind, _ in parts) and not _is_aside(bare(parts[-1][1])):
+            yield Statement("mention", sentence)
         last, before = (found[-1], "") if found else (None, sentence)
     if last:
         yield last
+
+
+def _is_aside(clause: str) -> bool:
+    return any(find(cue, clause) for cue in ("passing", "pleasantry", "reply"))
 
 
 def _beside_errand(kind: Label, part: str) -> Label:
@@ -175,6 +188,18 @@ def _beside_errand(kind: Label, part: str) -> Label:
     clause = bare(part)
     lasting = not find("soft", clause) or find("insists", clause) or find("standing", clause)
     return kind if lasting else "criterion"
+
+
+def _in_small_talk(kind: Label, part: str, message: str) -> Label:
+    """In a chatty message, "I love hiking" and "balance is key" are remarks. An order or a refusal still binds."""
+    if kind not in ("requirement", "preference", "rejection"):
+        return kind
+    clause = bare(part)
+    if any(find(cue, clause) for cue in ("binding", "dislike", "rejection")):
+        return kind
+    folded = fold(message[:1000])
+    chatty = len(list(islice(sentences(folded), 3))) + 2 * bool(find("chatty", folded)) + ("!" in folded) > 4
+    return "remark" if chatty else kind
 
 
 def _introduces(sentence: str, statement: str) -> bool:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
+from kaopu.context.cues import find, fold
 from kaopu.context.extract import Extractor, units
-from kaopu.context.pins import new_pin, revise
+from kaopu.context.pins import Revision, new_pin, revise
 from kaopu.context.proposals import Proposals, Turns, propose
 from kaopu.context.render import fit
 from kaopu.context.stale import current
@@ -18,6 +20,8 @@ from kaopu.core.messages import ChatModel
 from kaopu.core.summary import SECTIONS, Item, Pin, Summary
 
 _MOST_INFERRED = 50
+_GENERAL = 0.6  # a fact that lasts this well is a general statement, and may be an unrecognised constraint
+_MOST_OPEN_TO_CHANGE = 100
 
 
 async def summarise(
@@ -84,6 +88,7 @@ class _Merge:
         self.note([pin for pin in before if pin.id in revision.lapsed])
         self.pins = tuple({pin.id: pin for pin in (*revision.apply(before), *later)}.values())
         self._infer(text, turn)
+        self._update_facts(text, turn)
         # A change is the pins' business, and its old value must not linger as a fact.
         if any(pin.firm for pin in retired):
             return [new_pin("remark", each.text, turn) for each in statements(text)]
@@ -94,6 +99,18 @@ class _Merge:
         for pin in lapsed:
             if pin.kind == "remark":
                 self.add(list(self.extractor.remark(pin.text, pin.turn)))
+
+    def _update_facts(self, text: str, turn: int) -> None:
+        """A constraint that no rule pinned is only a fact. It must still give way when the user changes it."""
+        if not any(find(cue, fold(text[:300])) for cue in ("change", "permit", "release")):
+            return
+        facts = self._sections["facts"]
+        general = (item for item in reversed(facts.values()) if item.lasting >= _GENERAL)
+        latest = sorted(islice(general, _MOST_OPEN_TO_CHANGE), key=lambda item: item.turn)
+        held = {new_pin("inferred", item.text, item.turn): item for item in latest if item.turn < turn}
+        revision = revise(list(held), text, turn) if held else Revision()
+        if gone := [facts.pop(item.text) for pin, item in held.items() if pin.id in revision.lifted]:
+            self.add([("facts", replace(gone[-1], text=str(pin), turn=pin.turn)) for pin in revision.added])
 
     def _infer(self, text: str, turn: int) -> None:
         if self._inferred:

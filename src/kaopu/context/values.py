@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kaopu.context.cues import find, patterns, source
 
-CHOICES = ("language", "code", "database", "format", "colour", "seat", "fare", "transport")
+CHOICES = ("language", "code", "framework", "database", "format", "colour", "seat", "fare", "transport")
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -19,6 +19,7 @@ _DIGITS: dict[str, float] = {
     **{word: value for value, word in enumerate(_SMALL.split())},
     **{word: 20 + 10 * value for value, word in enumerate(_TENS.split())},
     **{char: value for value, char in enumerate("零一二三四五六七八九")},
+    "an": 1,
     **dict(zip("〇两俩仨半", (0, 2, 2, 3, 0.5), strict=True)),
 }
 _SCALES = {"十": 10, "dozen": 12, "百": 100, "hundred": 100, "千": 1e3, "k": 1e3, "thousand": 1e3}
@@ -34,11 +35,11 @@ _UNITS = {
     "rating": r"分|星级?|stars?\b",
     "percent": r"%|percent\b",
     "size": r"[kmgt]b\b",
-    "count": r"[个只件条张家间次份台本首种道套辆岁层楼]",
+    "count": r"[个只件条张家间次份台本首种道套辆岁层楼桌]",
 }
 _PIECE = re.compile(r"\d[\d,]*(?:\.\d+)?|[a-z]+|[^\s-]")
 _IDIOM = re.compile(
-    r"千万|万一|十分(?!钟)|百分|一(?:[个只件条张家间次份台本首种道套辆点分]|$)|one$|半$|grand$"
+    r"千万|万一|十分(?!钟)|百分|一(?:[个只件条张家间次份台本首种道套辆点分]|$)|一两[个次点]?$|one$|半$|grand$"
 )
 _NO_NOUN = re.compile(r" ?(?:[^a-z]|$|(?:a|per|max|tops|or|for|on|in|to|is|and|total|now|instead)\b)")
 _NOISE = re.compile(r"\b(?:the|of|this)\b|(?<=\d)(?:st|nd|rd|th)|(?<=day)s|:00|[ .这本个]")
@@ -61,6 +62,7 @@ def _quantity() -> re.Pattern[str]:
         r"(?P<sign>[$€£¥] ?)?(?P<number>"
         r"(?<![a-z\d.])\d{1,15}(?:,\d{3}){0,5}(?:\.\d{1,6})?"
         r"(?: ?(?:[百千万亿]{1,2}(?:\d(?!\d)千?)?|(?:[kw]|grand|thousand|million)(?![a-z])))?"
+        r"|\ban(?= hour)"
         rf"|\b{word}(?:[ -]{word}){{0,5}}\b|{source('digits', 'zh')})(?:[ 多来-]?(?:{units}))?",
         re.ASCII,
     )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import TypeVar
 
 from kaopu.context.prompt import Material, Prompter, Setup
 from kaopu.context.trust import data, notice
@@ -17,7 +19,13 @@ from kaopu.runtime.agent import Agent
 from kaopu.runtime.session import Session
 from kaopu.tools import Tool
 
+T = TypeVar("T")
+
 NO_EVIDENCE = "NO_EVIDENCE"
+_DECLINE = (
+    "If the facts that are asked for are not in the evidence, your instructions, a skill, a tool's result or "
+    f"what the user has said, reply only {NO_EVIDENCE}."
+)
 _GRAPH = (
     'The calls of one reply run together. An argument {"$result": "1.price"} stands for the field price of '
     "the result of that reply's first call."
@@ -60,22 +68,38 @@ def material_for(session: Session, agent: Agent, frame: Frame, evidence: Evidenc
     state, budget = session.state, session.agent.limits.left(frame.turn, session.services.clock.now())
     material = Material(frame.history, frame.request, pins=state.pins, lifts=state.lifts)
     material.state = status(state, frame, budget, plans=agent.plan is not None)
-    material.evidence = _evidence(evidence) if evidence else ()
-    material.memories = [_memory(item) for item in frame.read.memories] if frame.read else ()
+    if evidence:
+        material.evidence = _once(session, _evidence, evidence)
+    if frame.read and frame.read.memories:
+        material.memories = _once(session, _memories, frame.read.memories)
     if not frame.parent:
         material.summary, material.turn_at = state.summary, state.turn_at
     return material
 
 
+def _once(session: Session, render: Callable[[T], list[str]], found: T) -> list[str]:
+    """What a turn has found is framed for its first step, and stays so for the rest."""
+    if session.scratch.get(render, (None,))[0] is not found:
+        session.scratch[render] = found, render(found)
+    blocks: list[str] = session.scratch[render][1]
+    return blocks
+
+
 def _evidence(evidence: Evidence) -> list[str]:
-    decline = f"If neither evidence nor a tool gives the facts that are asked for, reply only {NO_EVIDENCE}."
     if not evidence.passages:
-        return [notice(f"The knowledge base has nothing on this request. {decline}")]
+        return [notice(f"The knowledge base has nothing on this request. {_DECLINE}")]
     from kaopu.evidence import render_evidence
 
     rules, *rows = render_evidence(evidence).split("\n")
     count = len(evidence.passages)  # what is known of their conflicts is the last thing to be left out
-    return [notice(f"{rules} {decline}"), *(data("knowledge", row) for row in (*rows[count:], *rows[:count]))]
+    return [
+        notice(f"{rules} {_DECLINE}"),
+        *(data("knowledge", row) for row in (*rows[count:], *rows[:count])),
+    ]
+
+
+def _memories(items: Sequence[Memory]) -> list[str]:
+    return [_memory(item) for item in items]
 
 
 def _memory(item: Memory) -> str:

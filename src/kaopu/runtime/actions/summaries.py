@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import logging
 
-from kaopu.context.prompt import Prompter
-from kaopu.context.summariser import summarise
 from kaopu.core import events as ev
 from kaopu.core.errors import Fault
 from kaopu.core.messages import Message
@@ -17,6 +15,8 @@ log = logging.getLogger("kaopu")
 
 
 async def summarise_history(job: Job) -> ev.Event:
+    from kaopu.context.summariser import summarise
+
     state, agent, end = job.session.state, job.session.agent, job.action.number
     setup = setup_of(agent)
 
@@ -31,7 +31,7 @@ async def summarise_history(job: Job) -> ev.Event:
         state.summary,
         messages,
         state.pins,
-        max_tokens=Prompter(agent.context, setup, window).summary_cap,
+        max_tokens=setup.summary_cap(agent.context, window),
         model=agent.background_model,
         covers=end,
         count=agent.context.count,
