@@ -2,7 +2,9 @@ import asyncio
 import json
 import logging
 import os
+import re
 import signal
+import subprocess
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -277,3 +279,36 @@ async def test_the_reference_time_server():
     ):
         assert (await runtime.chat(user="u").send("What is 9:30 in Tokyo?")).text == "Done."
     assert any("10:30:00+09:00" in message.content for message in model.requests[1].messages)
+
+
+PROGRAM = """
+import asyncio, json, os, sys
+from kaopu import Agent, Call
+from kaopu.tools.mcp import McpServers
+
+async def listed():
+    return McpServers({"odd": json.loads(sys.argv[1])}, read_only="odd__pid").tools
+
+agent = Agent("a", tools=asyncio.run(listed()), routes=[lambda text: Call("odd__pid")], memory=False)
+print(agent.ask("one").text, agent.ask("two").text, sep="\\n")
+"""
+
+
+def test_tools_taken_with_no_async_with_serve_every_loop_from_one_process_that_ends_with_ours(odd, log):
+    done = subprocess.run(
+        [sys.executable, "-c", PROGRAM, json.dumps(odd)],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=120,
+    )
+    [pid] = set(re.findall(r"\d+", done.stdout))
+    assert (done.stdout.count(pid), alive(int(pid)), count(log, "stopped")) == (2, False, 1)
+    assert "Traceback" not in done.stderr
+
+
+def test_tools_of_a_server_that_cannot_start_say_why_each_time():
+    servers = McpServers({"gone": {"command": "no-such-program"}})
+    for _ in range(2):
+        with pytest.raises(Fault, match="no-such-program"):
+            _ = servers.tools

@@ -130,14 +130,20 @@ class Connection:
         self.name, self.entry = name, entry
         self._timeout, self._start_timeout = timeout, start_timeout
         self._links: list[Link] = []
-        self._open = True
+        self._open, self._process = True, os.getpid()
 
     async def close(self) -> None:
         self._open = False
+        self._disown_inherited()
         for link in self._links:
             link.close()
         if self._links:
             await asyncio.wait([link.task for link in self._links])
+
+    def _disown_inherited(self) -> None:
+        """After a fork, the links are the parent's."""
+        if self._process != os.getpid():
+            self._process, self._links = os.getpid(), []
 
     async def list_tools(self) -> list[types.Tool]:
         async def pages(client: Client) -> list[types.Tool]:
@@ -175,6 +181,7 @@ class Connection:
     async def _ask(self, request: Callable[[Client], Awaitable[T]], timeout: float | None) -> T:
         if not self._open:
             raise Fault(Kind.DOWN, f"The MCP server {self.name!r} is closed: its `async with` has ended.")
+        self._disown_inherited()
         if not self._links or self._links[-1].retired:
             self._links = [*(old for old in self._links if not old.task.done()), Link(self.name, self.entry)]
         link = self._links[-1]

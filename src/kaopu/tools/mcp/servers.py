@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
 import logging
-from collections.abc import Collection, Mapping
+import os
+import threading
+from collections.abc import Collection, Coroutine, Mapping
+from concurrent.futures import Future
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, Self
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from kaopu.core.errors import ConfigError, Fault, Kind, Refused, require
 from kaopu.core.values import as_text, clean, digest
@@ -23,12 +28,13 @@ if TYPE_CHECKING:
     from kaopu.tools.mcp.connection import Connection
 
 log = logging.getLogger("kaopu.mcp")
+T = TypeVar("T")
 
 MAX_RESULT = 1_000_000  # characters
 
 
 class McpServers:
-    """Connects to the servers in a JSON file or a dict, for as long as its `async with` lasts.
+    """The servers in a JSON file or a dict. They run for an `async with`, or from `tools` until the program ends.
 
     Each tool is named `SERVER__TOOL`, and is an effect that the user must confirm, unless `read_only`
     matches it, or `trust_hints` (True, or servers' names) lets its server say that it only reads.
@@ -55,37 +61,53 @@ class McpServers:
         self._timeouts = timeout, start_timeout
         self._connections: list[Connection] = []
         self._tools: list[BaseTool[Any]] | None = None
+        self._resident = False  # whether the connections live on the background loop
 
     @property
     def tools(self) -> list[BaseTool[Any]]:
-        """As the servers listed them on entry. A server cannot add or reword one later."""
+        """As the servers first listed them: none can add or reword one later.
+
+        Outside an `async with`, this starts the servers and waits for them. The tools then work in any loop.
+        """
+        if self._tools is None and not self._connections:
+            self._resident = True
+            atexit.register(lambda: _in_background(self._close()).result(timeout=30))
+            _in_background(self._connect()).result()
         if self._tools is None:
-            raise ConfigError("Connect first: async with McpServers(...) as servers.")
+            raise ConfigError("These MCP servers are still starting.")
         return list(self._tools)
 
     async def __aenter__(self) -> Self:
-        from kaopu.tools.mcp.connection import Connection
-
         if self._connections:
             raise ConfigError("These MCP servers are connected already. Share their `tools` instead.")
+        self._resident = False
+        await self._connect()
+        return self
+
+    async def _connect(self) -> None:
+        from kaopu.tools.mcp.connection import Connection
+
         self._connections = [
             Connection(name, entry, *self._timeouts) for name, entry in self._entries.items() if entry
         ]
         try:
             listings = await asyncio.gather(*(connection.list_tools() for connection in self._connections))
-            self._tools = [
+            tools = [
                 tool
                 for connection, listing in zip(self._connections, listings, strict=True)
                 for listed in listing
                 if connection.entry.offers(listed.name) and (tool := self._tool(connection, listed))
             ]
-            self._check_patterns([tool.name for tool in self._tools])
+            self._check_patterns([tool.name for tool in tools])
         except BaseException:
-            await self.__aexit__()
+            await self._close()
             raise
-        return self
+        self._tools = tools
 
     async def __aexit__(self, *_: object) -> None:
+        await self._close()
+
+    async def _close(self) -> None:
         connections, self._connections = self._connections, []
         await asyncio.gather(*(connection.close() for connection in connections))
 
@@ -104,8 +126,9 @@ class McpServers:
         reads = bool(hinted) or _matches(name, self._read_only)
 
         async def call(**arguments: Any) -> Any:
+            calling = connection.call(listed.name, arguments, once=not reads)
             try:
-                result = await connection.call(listed.name, arguments, once=not reads)
+                result = await (asyncio.wrap_future(_in_background(calling)) if self._resident else calling)
             except NotSent as fault:
                 if reads:
                     raise
@@ -139,6 +162,18 @@ class _Verbatim(Function):
 
     def plain(self, ctx: Context[Any], values: Mapping[str, Any]) -> Any:
         return self._fn(**values)
+
+
+def _in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _background_loop(os.getpid()))
+
+
+@cache
+def _background_loop(process: int) -> asyncio.AbstractEventLoop:
+    """A connection belongs to one loop, and a module's tools outlive any other. A forked process needs its own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="kaopu-mcp", daemon=True).start()
+    return loop
 
 
 def _names(given: Collection[str]) -> set[str]:
