@@ -33,6 +33,10 @@ def found(result):
         ("I don't have twenty-one cats.", "ｉ DON’T have 21 cats"),
         ("只留清气满乾坤", "只留清氣滿乾坤"),
         ("舉頭望明月", "举头望明月"),
+        ("他什么都看着", "他甚麼都看著"),
+        (POEM, "1.床前明月光\n2、疑是地上霜\n（3）举头望明月\n4) 低头思故乡"),
+        ("I cannot buy ice-cream for everyone.", "I can not buy icecream for every one"),
+        ("It was on May 21st, his twentieth day.", "It was on May twenty-first his 20th day"),
     ],
 )
 @pytest.mark.parametrize("mode", ["spoken", "written"])
@@ -64,6 +68,21 @@ def test_one_mistake_is_one_error(attempt, accuracy, error, mode):
     assert (found(result), result.accuracy, result.passed) == ([error], accuracy, accuracy >= 0.85)
 
 
+@pytest.mark.parametrize(
+    ("attempt", "errors"),
+    [
+        ("床前明月光，疑是地上雪。低头思故乡", ["wrong 霜 雪", "missing 举头望明月 "]),
+        ("床前明月光抬头思故乡", ["missing 疑是地上霜举头望明月 ", "wrong 低 抬"]),
+        ("床前明月光疑是地上雪抬头思故乡", ["wrong 霜 雪", "missing 举头望明月 ", "wrong 低 抬"]),
+        ("床前明月光，疑是天", ["other 地上霜 天", "missing 举头望明月低头思故乡 "]),
+        ("床前明月光，疑是地上雪，头思故乡", ["wrong 霜 雪", "missing 举头望明月低 "]),
+    ],
+)
+@pytest.mark.parametrize("mode", ["spoken", "written"])
+def test_a_skipped_line_and_a_wrong_word_beside_it_are_both_shown(attempt, errors, mode):
+    assert [" ".join(error[:3]) for error in found(grade(POEM, attempt, mode))] == errors
+
+
 def test_each_line_has_its_result_and_a_moved_line_its_own_slips():
     result = grade(POEM, "床前明月光，低头思家乡，疑是地上霜。举头望明月", "written")
     assert [error.kind for error in result.errors] == ["order", "wrong"]
@@ -93,6 +112,8 @@ def test_a_line_left_out_of_a_refrain_is_that_whole_line():
         "床前明月光疑是地上雪疑是地上霜举头望明月低头思故乡",
         "床前明月光，疑是地上霜。低头，举头望明月，低头思故乡。",
         "床前明月光，疑是地上霜。举头，我重来，" + POEM,
+        "床前明月光，举头望明月，疑是地上霜，举头望明月，低头思故乡。",
+        "床前明月光，疑是地上霜。下一句是什么，我忘了。举头望明月儿，低头思故乡。",
         "静夜思，唐，李白。" + POEM + "背完了，谢谢大家",
         "我要背的是敬业思唐代诗人李白" + POEM,
     ],
@@ -111,6 +132,32 @@ def test_forgiving_a_speaker_hides_no_real_mistake():
     assert found(grade(POEM, "床前明月，床前明月亮" + POEM[5:]))[0][:3] == ("wrong", "光", "亮")
     assert found(grade(POEM, POEM.replace("霜。", "霜，春眠不觉晓，")))[0][:3] == ("extra", "", "春眠不觉晓")
     assert grade("风吹草低见牛羊", "风吹草低现牛羊").accuracy == 1
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        POEM.replace("故", "家"),  # 家 was once read gū, but no recogniser writes it for that
+        POEM + "不对，低头思家乡",
+        POEM + "再来一遍。" + POEM.replace("故", "家"),
+    ],
+)
+def test_the_speakers_last_version_is_graded(attempt):
+    assert found(grade(POEM, attempt)) == [("wrong", "故", "家", "第4句，第4字")]
+
+
+def test_a_written_text_may_have_its_title_and_author_above_it():
+    assert grade(POEM, f"《静夜思》\n[唐] 李白\n{POEM}", "written").errors == []
+    assert found(grade(POEM, f"静夜思 杜甫 {POEM}", "written"))[0][:3] == ("extra", "", "杜甫")
+    lotus = curriculum()["primary-01"].body  # 江南, which begins with its own title
+    assert grade(lotus, f"江南\n{lotus}", "written").errors == []
+    assert [e.expected for e in grade(lotus, lotus.replace("采", "摘"), "written").errors] == ["采"]
+
+
+def test_a_contraction_is_an_error_only_in_writing():
+    text, said = "I am sorry that I could not come.", "I'm sorry that I couldn't come"
+    assert (grade(text, said).errors, len(grade(text, said, "written").errors)) == ([], 2)
+    assert grade(text, said.replace("couldn't", "could")).errors
 
 
 def test_an_unknown_texts_title_is_forgiven_too():
@@ -157,6 +204,7 @@ def test_known_variants_are_accepted():
         ("嗯……呃", "empty"),
         (curriculum()["primary-10"].body, "unrelated"),
         ("床前明月光", "graded"),
+        ("床前明月光，处处闻啼鸟。夜来风雨声，花落知多少", "graded"),
     ],
 )
 def test_no_attempt_at_this_text_is_told_apart(attempt, status):
@@ -173,7 +221,7 @@ def test_what_cannot_be_graded_is_refused(reference, attempt, mode):
         grade(reference, attempt, mode)
 
 
-MESS = st.text("床前明月光窗嗯不对，。 \n12a'é", max_size=60)
+MESS = st.text("床前明月光窗嗯不对重来，。、(:.) \n12ast'é", max_size=60)
 
 
 @given(MESS, MESS, st.sampled_from(["spoken", "written"]))
@@ -184,7 +232,7 @@ def test_any_input_gives_a_consistent_grade(reference, attempt, mode):
     assert (result.accuracy == 1) == (not result.errors)
     assert sum(line.correct for line in result.lines) == result.correct
     assert grade(reference, reference, mode).accuracy == 1
-    assert 0 <= grade_dictation(reference, attempt).accuracy <= 1
+    assert 0 <= grade_dictation(f"{reference}\n月", attempt).accuracy <= 1
     assert 0 <= grade_reading(reference, attempt)[1].completeness <= 1
 
 
@@ -221,6 +269,24 @@ def test_dictation_marks_whole_words():
         == grade_dictation("春天 花朵", "春天花朵").accuracy
         == 1
     )
+
+
+@pytest.mark.parametrize(
+    ("words", "attempt", "errors"),
+    [
+        ("在 再 做", "再\n在\n做", ["homophone 在", "homophone 再"]),
+        ("蜻蜓 花园 已经", "\n公路\n已经", ["blank 蜻蜓", "wrong 花园"]),
+        ("蜻蜓 花园 已经 等待", "蜻蜓花元已经", ["homophone 花园", "blank 等待"]),
+        ("春天 花朵", "春天 花多\n", ["homophone 花朵"]),
+        ("画蛇添足 春天", "画蛇 添足 春天", []),
+        ("ice cream\nget up", "ice creem\n", ["misspelt ice cream", "blank get up"]),
+        ("it's, Monday", "its monday", ["misspelt it's"]),
+        ("第一课：蜻蜓(qīng tíng) 花园\n已经 yǐ jīng", "蜻蜓 花园 已经", []),
+        ("1. apple /ˈæpl/ n. 苹果\n2. get up：起床；起来", "apple\nget up", []),
+    ],
+)
+def test_dictation_takes_lists_and_answers_as_they_are_written(words, attempt, errors):
+    assert [f"{e.kind} {e.expected}" for e in grade_dictation(words, attempt).errors] == errors
 
 
 def test_reading_aloud_gives_completeness_pace_pauses_and_restarts():

@@ -5,18 +5,21 @@ from __future__ import annotations
 import re
 import tomllib
 import unicodedata
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from importlib import resources
 from typing import Any
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 is_han = re.compile(f"[{HAN}]").match
+has_han = re.compile(f"[{HAN}]").search
 
 _SAME = {"著": "着", "〇": "零", "’": "'", "‘": "'"}
 _TONE = re.compile("[\u0300\u0301\u0304\u030c]")
 _BLUR = re.compile(r"(?<=^[zcs])h|(?<=[aei]n)g$")
+_AN_OR_EN = re.compile("([^aeiouvy]+)[ae](ng?)")  # the vowels that a recogniser most often confuses
+_BACK_U = re.compile("i?ong$")
 # With the blurred pairs, these are the ones that pinyin keyboards offer to treat as one.
 _REGIONAL = {"f": "fh", "h": "fh", "r": "rl", "l": "rl"}
 _SYLLABLE = re.compile(r"([zcs]h|[^aeiouv]?)(.*)")
@@ -57,7 +60,7 @@ _FOLDING = _Folding()
 
 def fold(text: str) -> str:
     """The text with width, case and script evened out, one character for each."""
-    return text.translate(_FOLDING)
+    return text.translate(_FOLDING).replace("甚么", "什么")
 
 
 @lru_cache(65536)
@@ -65,12 +68,28 @@ def readings(char: str) -> tuple[str, ...]:
     """Every reading without its tone, the commonest first."""
     from pypinyin.pinyin_dict import pinyin_dict
 
-    listed = unicodedata.normalize("NFD", pinyin_dict.get(ord(char), ""))
-    return tuple(dict.fromkeys(filter(None, _TONE.sub("", listed).replace("u\u0308", "v").split(","))))
+    return tuple(dict.fromkeys(filter(None, _toneless(pinyin_dict.get(ord(char), "")).split(","))))
+
+
+def _toneless(pinyin: str) -> str:
+    return _TONE.sub("", unicodedata.normalize("NFD", pinyin)).replace("u\u0308", "v")
+
+
+@cache
+def _in_words() -> Mapping[str, set[str]]:
+    """The readings that each character has in today's words."""
+    from pypinyin.phrases_dict import phrases_dict
+
+    found = defaultdict(set)
+    for word, syllables in phrases_dict.items():
+        for char, ways in zip(word, syllables, strict=False):
+            found[char].update(ways)
+    return dict(found)
 
 
 def _blur(syllable: str) -> str:
-    """zh is z, ch is c, sh is s, n is l, and -ng is -n."""
+    """zh is z, ch is c, sh is s, n is l, and -ng is -n, which makes -ong and -iong into -un."""
+    syllable = _BACK_U.sub("un", syllable)
     return _BLUR.sub("", f"l{syllable[1:]}" if syllable[0] == "n" else syllable)
 
 
@@ -83,15 +102,27 @@ class Unit(frozenset[str]):
 
 @lru_cache(65536)
 def unit(key: str, spoken: bool) -> Unit:
-    if not spoken:
-        forms = [key]
-    elif is_han(key):
-        regional = (
-            f"/{_REGIONAL[r[0]]}{_blur(r)[1:]}" for r in readings(key) if r[0] in _REGIONAL and r != "ri"
-        )
-        forms = [*(f"/{_blur(reading)}" for reading in readings(key)), *regional, key]
-    else:
-        forms = [_homophones().get(key, key)]
+    if spoken and is_han(key):
+        return _sounding(key, readings(key))
+    return _unit(key, [_homophones().get(key, key) if spoken else key])
+
+
+@lru_cache(65536)
+def heard(key: str) -> Unit:
+    """What a recogniser may have heard when it wrote this. It never writes 家 for gū, though 家 was once read so."""
+    if len(known := readings(key) if is_han(key) else ()) < 2 or key not in _in_words():
+        return unit(key, True)
+    living = {known[0], *map(_toneless, _in_words()[key])}
+    return _sounding(key, [reading for reading in known if reading in living])
+
+
+def _sounding(char: str, sounds: Sequence[str]) -> Unit:
+    regional = (f"/{_REGIONAL[s[0]]}{_blur(s)[1:]}" for s in sounds if s[0] in _REGIONAL and s != "ri")
+    vowels = (f"~{found[1]}{found[2]}" for sound in sounds if (found := _AN_OR_EN.fullmatch(sound)))
+    return _unit(char, [*(f"/{_blur(sound)}" for sound in sounds), *regional, *vowels, char])
+
+
+def _unit(key: str, forms: list[str]) -> Unit:
     made = Unit(forms)
     made.key, made.main = key, forms[0]
     return made
@@ -104,7 +135,7 @@ def _homophones() -> dict[str, str]:
 
 def sounds_alike(one: str, other: str) -> bool:
     """Whether two characters, or two English words, could be confused by ear."""
-    if unit(one, True) & unit(other, True):
+    if unit(one, True) & heard(other):
         return True
     if not (is_han(one) and is_han(other)):
         return False

@@ -4,32 +4,23 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 
 from kaopu.apps.recite.grading.align import Gap, align, settle
-from kaopu.apps.recite.grading.characters import Unit, looks_alike, simplified, sounds_alike, unit
+from kaopu.apps.recite.grading.characters import Unit, heard, simplified, unit
+from kaopu.apps.recite.grading.english import same_words
 from kaopu.apps.recite.grading.moves import find_moves, partners
-from kaopu.apps.recite.grading.results import Grade, Line, Mistake, Span, Status
-from kaopu.apps.recite.grading.speaking import excused
+from kaopu.apps.recite.grading.results import Grade, Line, Mistake, Status
+from kaopu.apps.recite.grading.slips import Slip, described, separated
+from kaopu.apps.recite.grading.speaking import excused, heading, last_take
 from kaopu.apps.recite.grading.tokens import Tokens
-from kaopu.apps.recite.wording import phrase
 from kaopu.core.phrases import Language
 
 _RELATED = 0.3  # of the attempt or of the text, matched in runs: less is chance
+_RELATED_LINES = 0.2  # or this much of the text, in whole lines
 _SHUFFLE = 6  # gaps that are tried together as one change of order
-
-
-@dataclass
-class _Slip:
-    """A mistake in tokens. `lost` are those of `text` that are not correct, and `before` is the next token."""
-
-    kind: str
-    text: Sequence[int]
-    said: Sequence[int]
-    lost: Sequence[int]
-    before: int
 
 
 class Comparison:
@@ -41,25 +32,43 @@ class Comparison:
         self.text, self.said, self._spoken, self._language = text, said, spoken, language
         by_sound = spoken and text.keys != said.keys
         self._wanted = [unit(key, by_sound) for key in text.keys]
-        self._got = [unit(key, by_sound) for key in said.keys]
+        self._got = [heard(key) if by_sound else unit(key, False) for key in said.keys]
         # The tokens still in play. Moved lines and excused words leave, and the rest is aligned again.
         self._left, self._right = list(range(len(text))), list(range(len(said)))
-        self._restarts: list[_Slip] = []
+        self._restarts: list[Slip] = []
+        if not spoken:
+            self._drop(range(heading(text, said, names)))
+        elif by_sound and (abandoned := range(last_take(self._wanted, self._got))):
+            self._restarts.append(Slip("restart", (), abandoned, (), 0))
+            self._drop(abandoned)
 
         gaps = self._align()
-        if moves := find_moves(gaps, self._wanted, self._got, text.lines):
+        if moves := find_moves(gaps, *self._units(), text.lines):
+            moves = [
+                Gap(move.text, range(self._right[move.said[0]], self._right[move.said[-1]] + 1))
+                for move in moves
+            ]
             self._left = _less(self._left, (i for move in moves for i in move.text))
             self._right = _less(self._right, (j for move in moves for j in move.said))
             gaps = self._align()
         if spoken and gaps:
             edges = [at for at, i in enumerate([*self._left, len(text)]) if i in text.edges]
             dropped, restarts = excused(gaps, *self._units(), names, edges)
-            self._restarts = [replace(self._slip(gap), kind="restart", text=()) for gap in restarts]
+            self._restarts += [replace(self._slip(gap), kind="restart", text=()) for gap in restarts]
             if dropped:
-                self._right = _less(self._right, (self._right[j] for j in dropped))
+                self._drop(dropped)
                 gaps = self._align()
-        self.matched = {self._left[i]: self._right[j] for i, j in partners(gaps, len(self._left)).items()}
-        slips = [*self._shuffles([self._slip(gap) for gap in gaps]), *self._moved(moves), *self._misspelt()]
+
+        matched = {self._left[i]: self._right[j] for i, j in partners(gaps, len(self._left)).items()}
+        slips: list[Slip] = []
+        for slip in map(self._slip, gaps):
+            if same_words([text.keys[i] for i in slip.text], [said.keys[j] for j in slip.said], spoken):
+                matched |= {i: slip.said[min(n, len(slip.said) - 1)] for n, i in enumerate(slip.text)}
+            else:
+                slips.append(slip)
+        self.matched = dict(sorted(matched.items()))
+        slips = [part for slip in self._shuffles(slips) for part in separated(slip, text, said)]
+        slips += [*self._moved(moves), *self._misspelt()]
         self._slips = sorted(slips, key=lambda slip: slip.text[0] if slip.text else slip.before - 0.5)
 
     def grade(self, pass_mark: float) -> Grade:
@@ -81,7 +90,7 @@ class Comparison:
 
     def note(self, kind: str, before: int, actual: str) -> Mistake:
         """A remark on the place just before a token of the text."""
-        return replace(self._mistake(_Slip(kind, (), (), (), before)), actual=actual)
+        return replace(self._mistake(Slip(kind, (), (), (), before)), actual=actual)
 
     def _units(self) -> tuple[list[Unit], list[Unit]]:
         return [self._wanted[i] for i in self._left], [self._got[j] for j in self._right]
@@ -111,15 +120,15 @@ class Comparison:
 
         return settle(align(wanted, got), wanted, got, choose)
 
-    def _slip(self, gap: Gap) -> _Slip:
-        text, said = [self._left[i] for i in gap.text], [self._right[j] for j in gap.said]
-        kind = "missing" if not said else "extra" if not text else "wrong"
-        before = self._left[gap.text.stop] if gap.text.stop < len(self._left) else len(self.text)
-        return _Slip(
-            "other" if kind == "wrong" and abs(len(text) - len(said)) > 1 else kind, text, said, text, before
-        )
+    def _drop(self, tokens: Iterable[int]) -> None:
+        """Take tokens out of the attempt, by their places among those still in play."""
+        self._right = _less(self._right, [self._right[j] for j in tokens])
 
-    def _shuffles(self, slips: list[_Slip]) -> Iterable[_Slip]:
+    def _slip(self, gap: Gap) -> Slip:
+        before = self._left[gap.text.stop] if gap.text.stop < len(self._left) else len(self.text)
+        return Slip.of([self._left[i] for i in gap.text], [self._right[j] for j in gap.said], before)
+
+    def _shuffles(self, slips: list[Slip]) -> Iterable[Slip]:
         """Slips that together have the right tokens are one mistake of order, if near or a plain exchange."""
         at, line_of = 0, [*self.text.line_of, len(self.text.lines) - 1]
         while at < len(slips):
@@ -136,14 +145,14 @@ class Comparison:
                     between = [self.matched[i] for i in range(start, end) if i in self.matched]
                     said = sorted([*between, *(j for one in group for j in one.said)])
                     first, at = (
-                        _Slip("order", range(start, end), said, [i for s in group for i in s.text], end),
+                        Slip("order", range(start, end), said, [i for s in group for i in s.text], end),
                         last,
                     )
                     break
             yield first
             at += 1
 
-    def _moved(self, moves: list[Gap]) -> Iterable[_Slip]:
+    def _moved(self, moves: list[Gap]) -> Iterable[Slip]:
         """A move reaches from where a line belongs to where it was said. Moves that overlap are one."""
         homes, places = list(self.matched), list(self.matched.values())
         reaches = []
@@ -159,7 +168,7 @@ class Comparison:
             for same, run in groupby(pairs, lambda pair: bool(self._wanted[pair[0]] & self._got[pair[1]])):
                 if not same:
                     text, said = zip(*run, strict=True)
-                    yield _Slip("wrong", text, said, text, text[-1] + 1)
+                    yield Slip("wrong", text, said, text, text[-1] + 1)
         groups: list[tuple[int, int, list[Gap]]] = []
         for start, end, move in sorted(reaches, key=lambda reach: reach[:2]):
             if groups and start < groups[-1][1]:
@@ -170,9 +179,9 @@ class Comparison:
         for start, end, group in groups:
             stayed = [self.matched[i] for i in range(start, end) if i in self.matched]
             heard = sorted([*stayed, *(j for move in group for j in move.said)])
-            yield _Slip("order", range(start, end), heard, sorted(i for m in group for i in m.text), end)
+            yield Slip("order", range(start, end), heard, sorted(i for m in group for i in m.text), end)
 
-    def _misspelt(self) -> Iterable[_Slip]:
+    def _misspelt(self) -> Iterable[Slip]:
         """干 for the 乾 of 乾坤: folding makes them equal, but here the text's form is the simplified one too."""
         source = self.text.source
         for i, j in () if self._spoken else self.matched.items():
@@ -184,7 +193,7 @@ class Comparison:
                     and simplified(around) == around
                     and source[at] != "著"
                 ):
-                    yield _Slip("wrong", [i], [j], [i], i + 1)
+                    yield Slip("wrong", [i], [j], [i], i + 1)
 
     def _status(self) -> Status:
         if not self._right and not any(slip.said for slip in self._slips):
@@ -193,58 +202,21 @@ class Comparison:
         in_runs = sum(matched.get(i - 1) == j - 1 or matched.get(i + 1) == j + 1 for i, j in matched.items())
         in_runs += sum(len(slip.lost) for slip in self._slips if slip.kind == "order")
         shorter = min(len(self.text), len(self._right))
-        related = len(self.text) <= 4 or in_runs >= _RELATED * shorter or 2 * len(matched) >= len(self.text)
+        in_lines = sum(
+            len(line) for line in self.text.lines if len(line) > 3 and all(i in matched for i in line)
+        )
+        related = (
+            len(self.text) <= 4
+            or in_runs >= _RELATED * shorter
+            or in_lines >= _RELATED_LINES * len(self.text)
+            or 2 * len(matched) >= len(self.text)
+        )
         return "graded" if related else "unrelated"
 
-    def _mistake(self, slip: _Slip) -> Mistake:
-        text, side = self.text, ""
-        if slip.text:
-            first, last = slip.text[0], slip.text[-1]
-            runs = (list(run) for _, run in groupby(enumerate(slip.lost), lambda pair: pair[1] - pair[0]))
-            spans = tuple((text.spans[run[0][1]][0], text.spans[run[-1][1]][1]) for run in runs)
-        else:
-            opens = slip.before == 0 or (slip.before < len(text) and self._opens_a_line(slip))
-            first = last = slip.before if opens else slip.before - 1
-            side, point = ("_before", text.spans[first][0]) if opens else ("_after", text.spans[first][1])
-            spans = ((point, point),)
-        lines = text.line_of[first] + 1, text.line_of[last] + 1
-        places = first - text.lines[lines[0] - 1].start + 1, last - text.lines[lines[1] - 1].start + 1
-        position = phrase(
-            f"{'at_character' if text.chinese else 'at_word'}{side}",
-            self._language,
-            lines=_numbers(lines, lines[0] == lines[1]),
-            places=_numbers(places, first == last),
-        )
-        labels = (self._alike(slip, test) for test in (sounds_alike, looks_alike))
-        sound, shape = labels if slip.kind == "wrong" and not self._spoken else (False, False)
-        return Mistake(
-            slip.kind,
-            text.text(list(slip.text)),
-            self.said.text(list(slip.said)),
-            position,
-            sound,
-            shape,
-            lines,
-            places,
-            spans,
-        )
-
-    def _opens_a_line(self, slip: _Slip) -> bool:
-        """Between two lines, an extra belongs to the first unless the attempt's punctuation says otherwise."""
-        if slip.before not in self.text.edges or slip.kind != "extra":
-            return slip.kind != "extra"
-        return slip.said[0] in self.said.edges and slip.said[-1] + 1 not in self.said.edges
-
-    def _alike(self, slip: _Slip, test: Callable[[str, str], bool]) -> bool:
-        pairs = zip(slip.text, slip.said, strict=False)
-        alike = sum(test(self.text.keys[i], self.said.keys[j]) for i, j in pairs)
-        return len(slip.text) == len(slip.said) and 2 * alike >= len(slip.text)
+    def _mistake(self, slip: Slip) -> Mistake:
+        return described(slip, self.text, self.said, self._language, spoken=self._spoken)
 
 
 def _less(tokens: list[int], gone: Iterable[int]) -> list[int]:
     dropped = set(gone)
     return [token for token in tokens if token not in dropped]
-
-
-def _numbers(pair: Span, single: bool) -> str:
-    return str(pair[0]) if single else f"{pair[0]}–{pair[1]}"

@@ -12,11 +12,15 @@ _ONES = (  # noqa: SIM905
 ).split()
 _TENS = ("", "", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _SCALES = ((10**9, "billion"), (10**6, "million"), (1000, "thousand"), (100, "hundred"))
+_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth"}
+_ORDINALS |= {"nine": "ninth", "twelve": "twelfth"}
 _LONGEST = 12  # digits of a quantity. A longer run is a code.
 
 
 def spellings(number: str, *, chinese: bool) -> list[list[str]]:
-    """Each reading of "120", "3.5" or "40%" as characters or as words, the usual one first."""
+    """Each reading of "120", "3.5", "40%" or "3rd" as characters or as words, the usual one first."""
+    if number[-1].isalpha():
+        return [[*way[:-1], _ordinal(way[-1])] for way in spellings(number[:-2], chinese=False)]
     percent = number.endswith("%")
     whole, _, fraction = number.rstrip("%").replace(",", "").partition(".")
     names = _DIGITS if chinese else _ONES
@@ -27,6 +31,10 @@ def spellings(number: str, *, chinese: bool) -> list[list[str]]:
     after = ["点" if chinese else "point", *(names[int(digit)] for digit in fraction)] if fraction else []
     before = list("百分之") if percent and chinese else []
     return [[*before, *way, *after, *["percent"] * (percent and not chinese)] for way in ways]
+
+
+def _ordinal(word: str) -> str:
+    return _ORDINALS.get(word) or f"{re.sub('y$', 'ie', word)}th"
 
 
 def _chinese_ways(number: int) -> list[list[str]]:

@@ -1,7 +1,8 @@
-"""What a speaker adds that is no mistake: fillers, restarts, self-corrections and announcements."""
+"""What a child adds that is no mistake: fillers, restarts, self-corrections, and the title and author."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
@@ -9,12 +10,46 @@ from itertools import pairwise
 
 from kaopu.apps.recite.grading.align import Gap, placings
 from kaopu.apps.recite.grading.characters import Unit, unit, words
-from kaopu.apps.recite.grading.tokens import tokenize
+from kaopu.apps.recite.grading.tokens import Tokens, tokenize
 
 _Lexicon = Mapping[str, list[list[str]]]
 _TITLE = range(3, 25)  # tokens before an untitled text that are taken for its title
 _RETRACTED = 40  # the most tokens that one "不对" takes back
+_HEADING = 12  # tokens that are compared to see where a written text begins
+_OPENING = 3  # tokens that show a speaker to be back at the beginning
+_ALIKE = 0.6  # of two tries at the same words
+_NEARBY = 30  # lines
 _KNOWN = 0.7  # of an announcement, since a recogniser stumbles on names
+
+
+def heading(text: Tokens, said: Tokens, names: tuple[str, ...]) -> int:
+    """How many tokens of a written attempt are its title, dynasty and author, spelt right, above the text."""
+    if not names or said.keys[:_HEADING] == text.keys[:_HEADING]:
+        return 0
+    unused = [tokenize(name).keys for name in (*names, *words()["bylines"])]
+    at, ends = 0, []
+    while found := max(
+        (name for name in unused if said.keys[at : at + len(name)] == name), key=len, default=None
+    ):
+        unused.remove(found)
+        ends.append(at := at + len(found))
+    # 江南 is a title, and begins its own first line too.
+    return max([0, *ends], key=lambda end: (_agreeing(said.keys[end : end + _HEADING], text.keys), end))
+
+
+def _agreeing(one: Sequence[str], other: Sequence[str]) -> int:
+    return sum(a == b for a, b in zip(one, other, strict=False))
+
+
+def last_take(text: Sequence[Unit], said: Sequence[Unit]) -> int:
+    """Where the speaker last said that they would start again, and did. Only what follows is graded."""
+    everything, opening = list(range(len(said))), text[:_OPENING]
+    marks = _covered(everything, said, _listed("fresh_starts"))
+    for end in sorted((j + 1 for j in marks if j + 1 not in marks), reverse=True):
+        if len(said) - end >= len(text) / 2 and all(a & b for a, b in zip(opening, said[end:], strict=False)):
+            own = _covered(list(range(len(text))), text, _listed("fresh_starts"))
+            return 0 if own else end
+    return 0
 
 
 def excused(
@@ -35,9 +70,29 @@ def excused(
                 fewest, restarted, gap = rest, again, option
             if not fewest:
                 break
-        dropped |= set(gap.said) - set(fewest)
+        floor = gaps[at - 1].text.stop if at else 0
+        retakes = (_retaken(option, text, said, floor, edges) for option in options[:8])
+        if fewest and (earlier := next(filter(None, retakes), None)):
+            dropped |= set(earlier)
+            restarted = True
+        else:
+            dropped |= set(gap.said) - set(fewest)
         restarts += [gap] * restarted
     return dropped, restarts
+
+
+def _retaken(gap: Gap, text: Sequence[Unit], said: Sequence[Unit], floor: int, edges: list[int]) -> list[int]:
+    """If the line just said rightly was said again with a slip, the first try: the last one counts."""
+    at = bisect_left(edges, gap.text.start)
+    if gap.text or not 0 < at < len(edges) or edges[at] != gap.text.start or edges[at - 1] < floor:
+        return []
+    line = text[edges[at - 1] : edges[at]]
+    between, again = gap.said[: -len(line)], gap.said[-len(line) :]
+    asides = (_covered(list(between), said, _listed(name)) for name in ("fillers", "corrections"))
+    alike = sum(bool(wanted & said[j]) for wanted, j in zip(line, again, strict=False))
+    if len(again) == len(line) > alike >= _ALIKE * len(line) and set(between) == set.union(*asides):
+        return list(range(gap.said.start - len(line), again.start))
+    return []
 
 
 def _unexplained(
@@ -85,18 +140,17 @@ def _false_start(extra: list[Unit], text: Sequence[Unit], start: int) -> bool:
         return True
     return len(extra) > 2 and LCSseq.similarity(
         [u.main for u in extra], [u.main for u in ahead]
-    ) >= 0.6 * len(extra)
+    ) >= _ALIKE * len(extra)
 
 
 def _wrong_turn(extra: list[Unit], text: Sequence[Unit], start: int, edges: list[int]) -> bool:
-    """Whether the speaker began another line here, and broke off."""
-    return (
-        1 < len(extra) < 5
-        and start in edges[:-1]
-        and any(
-            end - at > len(extra) and all(text[at + n] & got for n, got in enumerate(extra))
-            for at, end in pairwise(edges)
-        )
+    """Whether the speaker began a line nearby, or said a later one too soon, and then came back."""
+    here = bisect_left(edges, start)
+    if len(extra) < 2 or start not in edges[here : min(here + 1, len(edges) - 1)]:
+        return False
+    return any(
+        end - at >= len(extra) + (at < start) and all(text[at + n] & got for n, got in enumerate(extra))
+        for at, end in pairwise(edges[max(0, here - _NEARBY) : here + _NEARBY])
     )
 
 

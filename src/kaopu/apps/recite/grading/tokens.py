@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from kaopu.apps.recite.grading.characters import HAN, fold, is_han
+from kaopu.apps.recite.grading.characters import HAN, fold, has_han, is_han
 from kaopu.apps.recite.grading.numerals import spellings
 
 _LETTER = rf"(?:[^\W\d_{HAN}]|[\u0300-\u036f])"
-_TOKEN = re.compile(rf"([{HAN}])|(\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?%?)|{_LETTER}+(?:'{_LETTER}+)*")
+_TOKEN = re.compile(
+    rf"([{HAN}])|(\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?(?:%|(?:st|nd|rd|th)(?![a-z]))?)|{_LETTER}+(?:'{_LETTER}+)*"
+)
 _CLAUSE_END = re.compile(r"[,。.!?;:\n\r…]")
 _SENTENCE_END = re.compile(r"[。.!?;\n\r]")
 _SPACED = re.compile(rf"[{HAN}]{{2}}\s+[{HAN}]{{2}}")
-_ANY_HAN = re.compile(f"[{HAN}]")
+_LINE_NUMBER = re.compile(r"^\(?\d{1,3}[.、)](?= ?[^\W\d])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Tokens:
         """Where lines begin and end."""
         return {0, *(line.stop for line in self.lines)}
 
-    def text(self, chosen: range | list[int]) -> str:
+    def text(self, chosen: Iterable[int]) -> str:
         """Those tokens as they were written, without punctuation."""
         pieces = [self.source[start:end] for start, end in dict.fromkeys(self.spans[at] for at in chosen)]
         spaced = (" " * bool(a and not is_han(a) and not is_han(b)) + b for a, b in pairwise(["", *pieces]))
@@ -66,18 +69,15 @@ class Tokens:
 
 def tokenize(text: str, beside: str = "") -> Tokens:
     """Digits become numerals, read as the text `beside` has them where there is a choice."""
-    folded = fold(text)
+    folded = _LINE_NUMBER.sub(lambda number: " " * len(number[0]), fold(text))
     keys: list[str] = []
     spans: list[tuple[int, int]] = []
-    other, chinese = None, False
+    known: _Phrases | None = None
     for found in _TOKEN.finditer(folded):
         if found[2]:
-            if other is None:
-                other = f" {' '.join(token[0] for token in _TOKEN.finditer(fold(beside)))} "
-                chinese = bool(_ANY_HAN.search(folded) or _ANY_HAN.search(beside))
-            ways = spellings(found[2], chinese=chinese)
+            known = known or _Phrases(beside, chinese=bool(has_han(folded) or has_han(beside)))
             following = _TOKEN.search(folded, found.end(), found.end() + 20)
-            read = _fitting(ways, keys[-1:], [following[0]] if following else [], other)
+            read = known.reading(found[2], keys[-1:], [following[0]] if following else [])
             keys += read
             spans += [found.span()] * len(read)
         else:
@@ -86,9 +86,18 @@ def tokenize(text: str, beside: str = "") -> Tokens:
     return Tokens(text, keys, spans)
 
 
-def _fitting(ways: list[list[str]], before: list[str], after: list[str], other: str) -> list[str]:
-    for left, right in ((before, after), (before, []), ([], after), ([], [])):
-        for way in ways:
-            if f" {' '.join([*left, *way, *right])} " in other:
-                return way
-    return ways[0]
+class _Phrases:
+    """The wording of another text, to choose how a number in this one is read."""
+
+    def __init__(self, text: str, *, chinese: bool) -> None:
+        keys = [token[0] for token in _TOKEN.finditer(fold(text))]
+        self._whole, self._keys, self._chinese = f" {' '.join(keys)} ", set(keys), chinese
+
+    def reading(self, number: str, before: list[str], after: list[str]) -> list[str]:
+        ways = spellings(number, chinese=self._chinese)
+        possible = [way for way in ways if self._keys.issuperset(way)]
+        for left, right in ((before, after), (before, []), ([], after)) if possible[1:] else ():
+            for way in possible:
+                if f" {' '.join([*left, *way, *right])} " in self._whole:
+                    return way
+        return next((way for way in possible if f" {' '.join(way)} " in self._whole), ways[0])

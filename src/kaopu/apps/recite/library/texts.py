@@ -9,6 +9,8 @@ from functools import cache
 from importlib import resources
 from typing import Literal
 
+TONED = "āáǎàēéěèīíǐìōóǒòūúǔùǖǘǚǜ"
+
 _READING = re.compile(r"[a-z]+[1-5]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _ALIASES = {"陶潜": "陶渊明", "郑燮": "郑板桥"}
