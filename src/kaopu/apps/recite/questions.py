@@ -36,11 +36,13 @@ _PLAIN = re.compile(
     r"请问|请|告诉我|我想知道|你知道|一下|这首诗|这首词|这篇|这句话?|那句|古诗|诗人?|的|是|谁|什么|啥|哪[个一位]?|[首篇句人叫写呢呀啊吗来自里他她它]"
     r"|\b(?:what|whats|who|which|is|was|the|of|in|does|do|poem|line|text|from|this|tell|me|please|s|ing|it)\b"
 )
+_RECITING = re.compile("背|默写|recite|write", re.IGNORECASE)  # 背诵第三句 chooses a passage
 _MOST = 6  # texts to choose between
 
 
 def topic_of(question: str) -> str | None:
-    return next((name for name, cue in _TOPICS.items() if cue.search(question)), None)
+    topic = next((name for name, cue in _TOPICS.items() if cue.search(question)), None)
+    return None if topic == "line" and _RECITING.search(question) else topic
 
 
 def choose(found: Sequence[Text], answers: Sequence[str], language: Language) -> Text | Question | None:
