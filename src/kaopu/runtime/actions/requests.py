@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from dataclasses import replace
 
-from kaopu.context.pins import revise
 from kaopu.context.transcript import tokens_of
 from kaopu.core import events as ev
 from kaopu.core.errors import Fault, Kind, NeedsReview, Refused
@@ -82,6 +81,8 @@ async def _read(job: Job, event: ev.MessageRead) -> list[ev.Event]:
 
 async def _pin(job: Job, event: ev.MessageRead) -> ev.MessageRead:
     """Constraints are taken in the turn that states them, by rule, so that no summary can lose one."""
+    from kaopu.context.pins import revise  # compiles the rules
+
     arguments = job.session.state.pins, job.frame.turn.said.text, job.frame.turn.number
     revision = (
         await asyncio.to_thread(revise, *arguments) if len(arguments[1]) > _LONG else revise(*arguments)
