@@ -34,14 +34,16 @@ _READERS: dict[str, Callable[[Finder], Findings]] = {
     "contract": contracts.read_contract,
     "declaration": declarations.read_declaration,
 }
-_NEEDED = (
-    "number",
-    "date",
-    "total",
-    "due",
-    "currency",
-)  # of the known schemas, whose fields are all optional
+# Of the known schemas, whose fields are all optional.
+_NEEDED = ("number", "date", "total", "due", "currency")
 _FAINT = 0.9
+_DOUBTED_BY = {
+    "credit_note": ("due",),
+    "marked_paid": ("due",),
+    "not_a_bill": ("due",),
+    "unknown_kind": ("due", "total"),
+    "several_documents": ("due", "total"),
+}
 
 
 async def extract(
@@ -163,8 +165,8 @@ def _conclude(found: Findings, kind: str) -> str:
         found.warnings.append("unknown_kind")
     elif (found.amount("total") or 0) < 0 and "credit_note" not in found.warnings:
         found.warnings.append("credit_note")
-    for warning in {"credit_note", "marked_paid", "unknown_kind", "several_documents"} & set(found.warnings):
-        found.doubt(warning, "due", *(["total"] if warning in ("unknown_kind", "several_documents") else []))
+    for warning in found.warnings:
+        found.doubt(warning, *_DOUBTED_BY.get(warning, ()))
     if "credit_note" in found.warnings:
         return "credit_note"
     if (due := found.amount("due")) is not None and due <= 0:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache
-from importlib import resources
 from typing import Any
 
 from kaopu.documents.content import Unreadable
 from kaopu.documents.fields import totals
 from kaopu.documents.fields.checks import Findings
 from kaopu.documents.fields.finder import Finder
+from kaopu.documents.fields.labels import rules
 from kaopu.documents.fields.locate import locate
+from kaopu.documents.fields.owed import settle_due
 from kaopu.documents.fields.values import Reading, compact, iso_day
 from kaopu.documents.sheet import fold
 from kaopu.forms import AmountError, parse_amount
@@ -27,18 +26,14 @@ _CREDIT_NOTES = frozenset(
     ["81", "83", "261", "262", "296", "308", "381", "396", "420", "458", "532"]
 )  # of UNTDID 1001
 _DIRECT_DEBITS = ("49", "59")  # of UNTDID 4461
+_SHOWN = ("marked_paid", "direct_debit", "not_a_bill")  # what a page may say though its data does not
 _PAYMENT = ("total", "due", "account")
-
-
-@cache
-def _formats() -> dict[str, Any]:
-    return tomllib.loads(resources.files(__package__).joinpath("embedded.toml").read_text("utf-8"))
 
 
 def read_embedded(roots: Sequence[Any]) -> Findings | None:
     """The first of the XML documents that is an invoice in a known format."""
     for root in roots:
-        for format in _formats().values():
+        for format in rules("embedded").values():
             if root.tag.rpartition("}")[2] in format["roots"] and any(_all(root, format["fields"]["total"])):
                 return _read(root, format)
     return None
@@ -99,7 +94,7 @@ def _read(root: Any, format: dict[str, Any]) -> Findings:
     inside = net + tax != total
     found.put(adjusted=Reading(charge - discount), extra=Reading(rounding if inside else Decimal(0)))
     totals.check_totals(found, found.fields.get("capitals"), set(), exact=True)
-    totals.settle_due(found, Decimal(0) if inside else rounding)
+    settle_due(found, Decimal(0) if inside else rounding)
     code, means = (
         found.fields[name].value if name in found.fields else "" for name in ("type_code", "means")
     )
@@ -123,4 +118,5 @@ def compare_with_page(found: Findings, printed: Findings, page: Finder) -> None:
         for name in line.keys() & shown.keys():
             if line[name].value == shown[name].value:
                 line[name] = replace(line[name], place=shown[name].place)
+    found.warnings += [one for one in printed.warnings if one in _SHOWN and one not in found.warnings]
     found.put(**{name: printed.fields.get(name) for name in ("account", "bank") if name not in found.fields})

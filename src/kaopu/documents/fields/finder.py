@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from decimal import Decimal
 
 from kaopu.documents.fields.labels import QUALIFIER, Hit, Vocabulary
-from kaopu.documents.fields.values import Conventions, Reading
+from kaopu.documents.fields.values import Conventions, Reading, has_cents
 from kaopu.documents.sheet import Place, Row
 
 Reader = Callable[[Place], Iterator[Reading]]
@@ -120,7 +119,7 @@ class Finder:
         ]
         cells = [cell for cell in hit.row.cells(rest.start, rest.end) if _ONLY_A_SUM.fullmatch(cell.plain)]
         found = [n for n in numbers if n.place and any(c.start <= n.place.start < c.end for c in cells)]
-        found = found or [n for n in numbers if _has_cents(n.value)][:1] or numbers[:1]
+        found = found or [n for n in numbers if has_cents(n)][:1] or numbers[:1]
         if found and found[0].place:
             after = max((d.end for d in dates if d.end <= found[0].place.start), default=rest.start)
             words = _FILLER.sub("", hit.row.plain[after : found[0].place.start])
@@ -166,7 +165,7 @@ class Finder:
         def among(other: Row) -> list[Hit]:
             return [hit for hit in self.in_row[other.index] if any(key in hit.keys for key in keys)]
 
-        if before := [hit for hit in among(row) if hit.place.end <= place.start]:
+        if before := [h for h in among(row) if h.place.end <= place.start and (h.strong or not h.brief)]:
             hit = before[-1]
             between = row.plain[hit.after : place.start]
             elsewhere = hit.colon and between.strip() and between.count("\t") == 1  # in the next column
@@ -192,6 +191,11 @@ class Finder:
                 hit for hit in among(other) if (hit.strong and hit.closed) or not hit.place.text.isascii()
             ]
             reach = 6 * row.height
+            centred = (
+                len(above) > 1 and all(h.strong for h in above) and row.x(0) < above[0].place.left - reach
+            )
+            if centred:  # a column's text starts to the left of its heading
+                return next((hit for hit in above if left < hit.place.right), above[-1])
             if above := [h for h in above if not h.strong or h.place.left < left + reach]:
                 hit = above[-1]
                 if not hit.strong or left - hit.place.left < 24 * row.height:
@@ -208,7 +212,3 @@ def choose(readings: Sequence[Reading]) -> Reading | None:
     best = min(readings, key=lambda reading: reading.rank)
     rivals = any(other.rank == best.rank and other.value != best.value for other in readings)
     return best.doubt("rival") if rivals else best
-
-
-def _has_cents(value: Decimal) -> bool:
-    return value.as_tuple().exponent == -2

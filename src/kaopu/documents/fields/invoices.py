@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from kaopu.documents.fields import totals
 from kaopu.documents.fields.checks import Findings
 from kaopu.documents.fields.finder import Finder
+from kaopu.documents.fields.labels import says
 from kaopu.documents.fields.particulars import (
     find_bank,
     find_currency,
@@ -18,21 +20,7 @@ from kaopu.documents.fields.parties import Parties
 from kaopu.documents.fields.tables import read_lines
 from kaopu.documents.fields.values import Reading
 
-_CREDIT = re.compile(
-    r"^(?:tax)?(?:credit(?:note|memo|invoice)|adjustmentnote|(?:kaufmannische)?gutschrift|storno(?!geb|kos)|rechnungskorrektur"
-    r"|korrekturrechnung|(?:factured')?avoir(?![a-m])|notad[ei]credito|facturarectificativa|facturadeabono|creditnota"
-    r"|creditfactuur|kreditnota|kreditfaktura|fakturakorygujaca|dobropis)|红字发票$|\(负数\)|销项负数|^红字|被红冲"
-)
 _ENDS_IN_SUM = re.compile(r"\t\D{0,5}\d{1,3}(?:[., ]?\d{3}){0,4}[.,]\d\d\D{0,4}$")
-_SELF_BILLED = re.compile(r"\(389\)|self-? ?bill|gutschriftsverfahren|selbst ausgestellt")
-_COLLECTED = re.compile(
-    "lastschrift|abgebucht|buchen wir|direct debit|will be (?:debited|charged)|prelevement|domiciliaci"
-    "|automatische incasso|addebito diretto"
-)
-_SETTLED = re.compile(
-    r"(?m)(?:^|\t|status: ?)(?:paid|bezahlt|paye|pagad[oa]|pagato|betaald|已付清?|已付款|付讫)(?:$|\t[^\d$€£¥-])"
-    "|(?<!be )paid in full|dankend erhalten|acquittee"
-)
 
 
 def read_invoice(page: Finder) -> Findings:
@@ -63,19 +51,32 @@ def read_invoice(page: Finder) -> Findings:
         currency=find_currency(page, found.fields.get("total"))
         or (Reading("CNY", source="derived") if official else None)
     )
+    if seller and "payee" not in found.fields and says("assigned", read.plain):
+        found.put(payee=replace(seller, source="derived").doubt("rival"))
+    _warn(page, found)
+    return found
+
+
+def _warn(page: Finder, found: Findings) -> None:
+    text, number = page.read.plain, found.fields.get("number")
     # A row that ends in a sum applies an earlier credit to this bill; only the capitals' （负数） is among sums.
     rows = (r for r in page.rows[:60] if "负数" in r.plain or not _ENDS_IN_SUM.search(r.plain))
     cells = (cell.plain.replace(" ", "") for row in rows for cell in row.cells())
-    if any(_CREDIT.search(cell) for cell in cells if len(cell) < 60) and not _SELF_BILLED.search(read.plain):
+    if any(says("credit_note", cell) for cell in cells if len(cell) < 60) and not says("self_billed", text):
         found.warnings.append("credit_note")
-    if _COLLECTED.search(read.plain):
+    alone = (
+        row for row in page.rows[:40] if row.index not in page.tables and not re.search(r"\d", row.plain)
+    )
+    titles = (cell.plain.replace(" ", "") for row in alone if len(row.cells()) < 3 for cell in row.cells())
+    if any(says("not_a_bill", title) for title in titles if len(title) < 30):
+        found.warnings.append("not_a_bill")
+    if says("direct_debit", text):
         found.warnings.append("direct_debit")
         found.doubt("whose", "account")
-    if _SETTLED.search(read.plain) and not found.amount("paid"):
+    if says("marked_paid", text) and not found.amount("paid"):
         found.warnings.append("marked_paid")
     if number and "rival" in number.doubts:
         found.warnings.append("several_documents")
-    return found
 
 
 def _holder(page: Finder) -> Reading | None:

@@ -12,7 +12,8 @@ _INVOICE = "invoice|rechnung|factur[ae]|fattura|factuur|fak?tura"
 _TITLES = {
     "declaration": r"报关单$|备案清单$|(?:customs|import|export)declaration(?:form)?$",
     "contract": r"(?:合同|协议|合约)书?$|(?:contract|agreement|vertrag|contrat)$",
-    "invoice": rf"发票(?:\(.{{2,12}}\))?$|请求书|請求书|账单$|^[a-z]{{0,10}}(?:{_INVOICE})",
+    "invoice": r"发票(?:证明联|\(.{2,12}\))?$|请求书|账单$|[请付缴]款(?:通知)?[单书]$"
+    rf"|^[a-z]{{0,10}}(?:{_INVOICE})",
 }
 _SIGNS = {
     "declaration": "海关编号|预录入编号|申报日期|监管方式|境内[收发]货人|贸易国|商品编号|declarant|hscode|customs",

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
+from typing import Any
 
 from kaopu.documents.sheet import Place, Row, fold, is_wide
 
@@ -15,7 +16,7 @@ _IGNORED = frozenset(" .-_/'、,")
 # What may stand between a label and its value: remarks in brackets, such as （盖章）, and then a colon.
 # A sum in brackets is no remark.
 _REMARK = r"[ \t]{0,3}\((?![^()]{0,20}(?:\d[.,]\d\d(?![\d ]?%)|[¥$€£] ?\d|\d元|[圆元][整正]))[^()\t]{0,24}\)"
-_AFTER = re.compile(rf"\.?(?:{_REMARK}){{0,3}}(?P<colon>[ \t]{{0,3}}:)?")
+_AFTER = re.compile(rf"\.?(?:{_REMARK}){{0,3}}(?P<colon>[\"”)]{{0,2}}[ \t]{{0,3}}:)?")
 # What may come before a label in its cell: "+ VAT", "19 % USt.", "abzgl. 5 % Rabatt".
 _OPENS = re.compile(
     r"(?:^|[\t|•·]) ?(?:[^\w\s]|plus|less|add:?|zuzuglich|abzuglich|abzgl\.?|davon)? ?(?:\d\d?(?:[.,]\d\d?)? ?%)? ?$"
@@ -30,8 +31,19 @@ def squeeze(label: str) -> str:
 
 
 @cache
+def rules(name: str) -> dict[str, Any]:
+    """One of this package's TOML files."""
+    return tomllib.loads(resources.files(__package__).joinpath(f"{name}.toml").read_text("utf-8"))
+
+
+def says(sign: str, folded: str) -> bool:
+    """Whether the text has one of the wordings that `signs.toml` lists under a name."""
+    return any(re.search(line, folded, re.MULTILINE) for line in rules("signs")[sign].splitlines())
+
+
+@cache
 def labels_of(kind: str) -> dict[str, list[str]]:
-    tables = tomllib.loads(resources.files(__package__).joinpath("labels.toml").read_text("utf-8"))
+    tables = rules("labels")
     labels: dict[str, list[str]] = {}
     for table in (tables.get(kind, {}), tables["common"]):
         for key, words in table.items():
@@ -57,6 +69,11 @@ class Hit:
     @property
     def row(self) -> Row:
         return self.place.row
+
+    @property
+    def brief(self) -> bool:
+        """Whether it is a word that sentences use freely."""
+        return self.place.plain in ("to", "from")
 
     @property
     def rest(self) -> Place:

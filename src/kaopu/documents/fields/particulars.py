@@ -75,9 +75,10 @@ def find_currency(page: Finder, total: Reading | None) -> Reading | None:
     if labelled := page.best("currency", page.read.currencies):
         return labelled
     beside = list(page.read.currencies(page.whole(total.place.row))) if total and total.place else []
-    if named := [one for one in beside if not one.rank]:
-        return named[0].doubt(*("rival",) * (len({one.value for one in named}) > 1))
     everywhere = [one for row in page.rows[:400] for one in page.read.currencies(page.whole(row))]
+    if named := [one for one in beside if not one.rank]:
+        rivals = everywhere if total and "rival" in total.doubts else named
+        return named[0].doubt(*("rival",) * (len({one.value for one in rivals}) > 1))
     named = [one for one in everywhere if not one.rank]
     if beside:
         sign = beside[0].place.plain if beside[0].place else ""

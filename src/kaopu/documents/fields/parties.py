@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import chain
 
 from kaopu.documents.fields.finder import Finder
-from kaopu.documents.fields.labels import Hit
+from kaopu.documents.fields.labels import Hit, says
 from kaopu.documents.fields.values import Reading, compact, is_card, is_iban
-from kaopu.documents.sheet import Place
+from kaopu.documents.sheet import Place, fold
 
 _COMPANY = re.compile(
     r"公司|[厂店行社所院]$|中心$|株式会社|\b(?:gmbh|ag|kg|ug|ohg|e\.k|ltd|limited|llc|llp|inc|corp|corporation|co|plc|pty"
@@ -87,16 +87,18 @@ class Parties:
         ]
         hits = [hit for hit in closed if hit.strong or self._in_brackets(hit)]
         # "To" and "From" are a heading only at the start of a cell, and only if there is no better one.
-        hits = [
-            hit for hit in hits if _CELL_START.search(hit.row.plain, 0, hit.place.start) or not _brief(hit)
-        ]
-        hits.sort(key=_brief)
+        hits = [hit for hit in hits if _CELL_START.search(hit.row.plain, 0, hit.place.start) or not hit.brief]
+        hits.sort(key=lambda hit: hit.brief)
         named = (page.value(hit, page.read.texts) for hit in self._names if key in self.owners(hit.place))
         headed = [page.value(hit, page.read.texts) for hit in hits]
         beside = [one for hit, one in zip(hits, headed, strict=True) if one and hit.colon and not one.rank]
         # What stands beside a label may be only a registration code.
         under = (next(page.read.texts(cell), None) for hit in hits if (cell := page.under(hit)))
-        candidates = chain(beside, named, headed, under, map(_defined, everywhere))
+        # With no colon, what is to the right may be another column's text.
+        around = sorted(
+            filter(None, chain(headed, under)), key=lambda one: not _COMPANY.search(fold(one.value))
+        )
+        candidates = chain(beside, named, around, map(_defined, everywhere))
         return next(filter(None, map(_name, candidates)), None)
 
     def _in_brackets(self, hit: Hit) -> bool:
@@ -116,7 +118,7 @@ class Parties:
             and re.search(r"[^\W\d]{2}", cell.plain)
             if not any(name in cell.text for name in names) and not self.owners(cell) & {"buyer", "bystander"}
         ]
-        firms = [cell for cell in cells if _COMPANY.search(cell.plain)]
+        firms = [cell for cell in cells if _COMPANY.search(cell.plain) and not _COMPANY.fullmatch(cell.plain)]
         first = [
             cell
             for cell in cells[:1]
@@ -163,7 +165,8 @@ class Parties:
             # A card that no heading claims is as likely to be the one that paid.
             unsure = theirs or (is_card(reading.value) and not owners and "收款" not in label.plain)
             rank = 3 if theirs else 0 if "payee" in owners else 1 if iban or owners & set(payees) else 2
-            ranked.append(replace(self._joined(reading), rank=2 * rank - iban).doubt(*["whose"] * unsure))
+            doubts = ["whose"] * unsure + ["rival"] * says("former_account", label.row.plain)
+            ranked.append(replace(self._joined(reading), rank=2 * rank - iban).doubt(*doubts))
         if not ranked:
             return None
         best = min(ranked, key=lambda reading: reading.rank)
@@ -194,10 +197,6 @@ class Parties:
                 ):
                     return account.doubt("ambiguous")
         return account
-
-
-def _brief(hit: Hit) -> bool:
-    return hit.place.plain in ("to", "from")
 
 
 def _defined(hit: Hit) -> Reading | None:

@@ -10,7 +10,8 @@ from itertools import product
 
 from kaopu.documents.fields.checks import CENT, Findings, check_capitals, check_lines, multiplies, sum_of
 from kaopu.documents.fields.finder import LOOSE, Finder, choose
-from kaopu.documents.fields.values import Reading
+from kaopu.documents.fields.owed import doubt_the_unread, read_deductions, settle_due
+from kaopu.documents.fields.values import Reading, has_cents
 
 KEYS = ("total", "sum", "net", "tax", "due", "paid")
 _FEW = 8  # figures tried in each role
@@ -56,7 +57,9 @@ def read_totals(page: Finder, found: Findings) -> None:
         capitals = None if ranked[0] is capitals else capitals
     total = min(ranked, key=lambda r: (r.rank > 0, not balance(r), r.rank, -abs(r.value)), default=None)
     if total:
-        if total.rank != 1 and any(one.rank == total.rank and one.value != total.value for one in ranked):
+        # A plain "Total" may be a subtotal, unless it has a net and a tax of its own, as in a second currency.
+        peers = [one for one in ranked if one.rank == total.rank and one.value != total.value]
+        if any(total.rank != 1 or balance(one) for one in peers):
             total = total.doubt("rival")
         others = [one for one in nets if one.place != total.place or not one.place]
         best = balance(total) or (next(iter(others), None), next(iter(taxes), None), charges + discounts)
@@ -68,9 +71,10 @@ def read_totals(page: Finder, found: Findings) -> None:
     else:
         found.put(net=choose(sums["net"]), tax=choose(sums["tax"]))
     found.put(paid=_paid(paid, found.amount("total"), sums["due"]), due=due)
+    deductions = read_deductions(page, found)
     rates = re.findall(r"(?<!\d)(\d\d?(?:[.,]\d{1,3})?) ?%", page.read.plain)
     check_totals(found, capitals, {Decimal(rate.replace(",", ".")) for rate in rates})
-    _doubt_the_unread(page, found, [one for group in sums.values() for one in group])
+    doubt_the_unread(page, found, [one for group in (*sums.values(), deductions) for one in group])
     settle_due(found)
 
 
@@ -79,7 +83,7 @@ def _proposals(page: Finder) -> dict[str, list[Reading]]:
     for hit in (page.hits("sum") + page.hits("net"))[-_FEW:]:
         row = page.sums_at(hit)  # 合计 ¥100.00 ¥13.00, or Total 100.00 19.00 119.00
         three = len(row) > 2 and row[-3].value + row[-2].value == row[-1].value
-        if three or (len(row) > 1 and not hit.place.text.isascii() and _priced(row[-2])):
+        if three or (len(row) > 1 and not hit.place.text.isascii() and has_cents(row[-2])):
             net, tax = row[-3:-1] if three else row[-2:]
             sums["net"].append(net)
             sums["tax"].append(tax)
@@ -91,7 +95,7 @@ def _proposals(page: Finder) -> dict[str, list[Reading]]:
 
 def _guess(page: Finder) -> Reading | None:
     """With no known label: the largest sum that is two others added, as net and tax are; else the largest."""
-    figures = [n for row in page.rows[-300:] for n in page.read.numbers(page.whole(row)) if _priced(n)]
+    figures = [n for row in page.rows[-300:] for n in page.read.numbers(page.whole(row)) if has_cents(n)]
     figures = sorted(figures, key=lambda one: -one.value)[:200]
     seen = {one.value for one in figures}
     added = (
@@ -103,12 +107,9 @@ def _guess(page: Finder) -> Reading | None:
 def _firm(readings: list[Reading]) -> list[Reading]:
     """A label that other words follow, as in "Total weight", counts only where no plain one does."""
     return (
-        [one for one in readings if one.rank < LOOSE] or [r.doubt("guessed") for r in readings if _priced(r)]
+        [one for one in readings if one.rank < LOOSE]
+        or [r.doubt("guessed") for r in readings if has_cents(r)]
     )[-_FEW:]
-
-
-def _priced(reading: Reading) -> bool:
-    return bool(reading.value.as_tuple().exponent == -2)
 
 
 def _added(readings: Sequence[Reading]) -> Reading:
@@ -152,60 +153,3 @@ def check_totals(
         sound = exact or all(map(multiplies, found.lines))
         found.check("lines", added_up, *(["net", "total"] if sound and not added_up else []))
     check_lines(found, added_up=added_up)
-
-
-def _doubt_the_unread(page: Finder, found: Findings, known: list[Reading]) -> None:
-    """Sums that agree can still be the wrong ones, if the figure that matters has a label that is not known."""
-    total = found.fields.get("total")
-    if not total or not total.place:
-        return
-    explained = {Decimal(0)} | {abs(one.value) for one in known} | {abs(total.value)}
-    explained |= {abs(found.amount(name) or Decimal(0)) for name in ("net", "tax")}
-    row = total.place.row
-    for other in page.rows[row.index + 1 : row.index + 9]:
-        last = page.last_sum(other) if other.index not in page.tables else None
-        if (
-            not last
-            or not last.place
-            or (other.text.count("\t") > 1 and not re.search(r"[^\W\d]", other.text))
-        ):
-            continue
-        aligned = abs(last.place.right - total.place.right) < 4 * row.height
-        close = not _priced(total) or other.index - row.index < 3
-        like_it = _priced(last) or (aligned and close and not re.search(r"page|seite|页", other.plain))
-        cancels = last.value and last.value == -total.value and "paid" not in found.fields
-        if like_it and (cancels or abs(last.value) not in explained):
-            larger = abs(last.value) > abs(total.value) and total.rank > 0
-            found.put(unexplained=last)
-            found.doubt("unexplained", *["total"] * larger)
-    for key in ("total", "due"):  # a label whose figure was not read
-        blank = [hit for hit in page.hits(key) if hit.closed and "due_date" not in hit.keys]
-        if blank and not page.sums(key) and not any(page.read.capitals(page.whole(blank[0].row))):
-            found.put(unexplained=total)
-            found.doubt("unexplained", *["total"] * (key == "total"))
-    for other in {hit.row for hit in page.hits("paid", loose=True) if "paid" not in found.fields}:
-        sentence = page.whole(other)  # such as "a deposit of $50 was received"
-        money = any(page.read.currencies(sentence))
-        if any(n.value and (money or _priced(n)) for n in page.read.numbers(sentence)):
-            found.put(unexplained=total)
-
-
-def settle_due(found: Findings, rounding: Decimal = Decimal(0)) -> None:
-    """The amount due is as sure as the total it follows from."""
-    total, paid = found.fields.get("total"), found.amount("paid")
-    if not total:
-        return
-    if "due" in found.fields and (not total.place or found.fields["due"].place != total.place):
-        agrees = total.value - (paid or 0) + rounding == found.amount("due")
-        if not agrees or total.confirmed:
-            found.check("due", agrees, "due", "paid")
-        if not agrees and not paid and abs(found.fields["due"].value) > abs(total.value):
-            found.doubt("due", "total")
-    elif paid:
-        found.put(due=Reading(total.value - paid, total.place, source="derived"))
-    else:
-        found.put(due=total if "due" in found.fields else replace(total, source="derived"))
-    if "unexplained" in found.fields:
-        found.doubt("unexplained", "due")
-    for doubt in total.doubts:
-        found.doubt(doubt, "due")

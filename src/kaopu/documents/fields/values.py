@@ -33,6 +33,10 @@ class Reading:
         return replace(self, doubts=tuple(dict.fromkeys(self.doubts + doubts)))
 
 
+def has_cents(reading: Reading) -> bool:
+    return bool(reading.value.as_tuple().exponent == -2)
+
+
 _NUMBER = re.compile(
     r"(?<![\d.,])(?:\d{1,3}(?:[ '\u00a0]\d{3}){1,5}(?:[.,]\d{1,2})?(?![\d.,]?\d)"
     r"|\d{1,20}(?:(?:[.,]|[.,] (?=\d{3}[.,]\d|\d\d$))\d{1,20}){0,6}(?!\d))"  # OCR may put a space after a mark
@@ -48,6 +52,7 @@ _NAMED_MONTH = re.compile(
     r"(?<![\d.])(\d\d?)(?:\.|er|o|st|nd|rd|th)?[ /-]?(?:de )?([a-z]{3,12})\.?[ /,-]{0,2}(?:del? )?(\d{4}|\d\d(?![\d:]))"
 )
 _SHORT_YEAR = re.compile(r"(?<![\d./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d\d|20\d\d)(?![\d/-]|\.\d)")
+_REIWA = re.compile(r"令和 ?(\d\d?) ?年 ?(\d\d?) ?月 ?(\d\d?) ?日")
 _COMPACT = re.compile(r"(?<![\w-])(20\d\d)(\d\d)(\d\d)(?![\da-z-])")
 _LANGUAGES = ("en", "de", "de_AT", "fr", "es", "it", "nl", "pt", "pl", "sv", "da", "cs", "tr")
 _STATES = (
@@ -62,7 +67,8 @@ _ACCOUNT = re.compile(r"(?<![\d.,])\d(?:[ -]?[\d*]){5,33}(?![\d]|[.,]\d)")
 _IDENTIFIER = re.compile(
     r"[^\s,;:，；。、]{1,60}(?: ?[/-] ?[A-Z\d]{1,20}(?![a-z])| [\d][\w/-]{0,20}(?![.\w]))*"
 )
-_SIGNS = {"zl": "PLN", "円": "JPY", "日本元": "JPY"}
+_THOUSANDTHS = re.compile(r"\b(?:BHD|JOD|KWD|OMR|TND)\b")  # currencies with three decimals
+_SIGNS = {"zl": "PLN", "kc": "CZK", "円": "JPY", "日本元": "JPY"}
 
 
 @cache
@@ -111,6 +117,8 @@ def _days(text: str) -> list[tuple[int, int, Sequence[Day]]]:
     for match in _SHORT_YEAR.finditer(text):
         first, second, year = int(match[1]), int(match[3]), int(match[4])
         add(match, (year, first, second), (year, second, first))
+    for match in _REIWA.finditer(text):
+        add(match, (2018 + int(match[1]), int(match[2]), int(match[3])))
     for match in _COMPACT.finditer(text):
         add(match, (int(match[1]), int(match[2]), int(match[3])))
     return sorted(found, key=lambda one: one[0])
@@ -138,7 +146,9 @@ class Conventions:
 
     @cached_property
     def mark(self) -> str:
-        votes = Counter(re.findall(r"\d([.,])\d\d(?![\d%]|[.,/-]\d)", self.plain))
+        places = 3 if _THOUSANDTHS.search(self.text) else 2
+        votes = Counter(re.findall(rf"\d([.,])\d{{2,{places}}}(?![\d%]|[.,/-]\d)", self.plain))
+        votes.update(re.findall(r"\d([.,])-", self.plain))  # 1.800,-
         return max(votes, key=lambda mark: votes[mark], default="")
 
     @cached_property
@@ -177,10 +187,27 @@ class Conventions:
             if scale := _SCALE.match(text, end):
                 value, end = Decimal(int(value * 10 ** (6 if scale[1] == "万" else 10))) / 100, scale.end()
             bracketed = re.search(r"(?:^|[\s$€£])\([$€£]?$", before) and text[end : end + 1] == ")"
-            trailing = re.match(r"-(?![\w-])| ?cr\b", text[end : end + 4])
+            # In ¥5,000- the dash only closes the sum.
+            trailing = re.match(r"-(?![\w-])| ?cr\b", text[end : end + 4]) and not before.endswith("¥")
             if _MINUS.search(before) or trailing or (bracketed and not match[0].isdigit()):
                 value = -value
             yield Reading(value + 0, place.part(start, end), doubts=("ambiguous",) * unsure)
+
+    def money(self, place: Place) -> Iterator[Reading]:
+        """The numbers that have cents, or a currency beside them."""
+        row, dates = place.row, [date.place for date in self.dates(place) if date.place]
+        for number in self.numbers(place):
+            if (at := number.place) and not any(date.start <= at.start < date.end for date in dates):
+                around = self.currencies(Place(row, max(at.start - 8, 0), min(at.end + 8, len(row.text))))
+                gaps = (
+                    row.plain[min(c.end, at.end) : max(c.start, at.start)] for r in around if (c := r.place)
+                )
+                if (
+                    has_cents(number)
+                    or _SCALE.search(at.plain)
+                    or any(re.fullmatch(r"[ \t:(,.-]{0,4}", gap) for gap in gaps)
+                ):
+                    yield number
 
     def capitals(self, place: Place) -> Iterator[Reading]:
         for match in _CAPITALS.finditer(place.plain):
@@ -219,7 +246,7 @@ class Conventions:
         """The code that a place starts with."""
         start = re.match(r"(?:[\s:#.)]|n[or]\b\.?|\(\d{3}\)){0,8}", place.plain)
         match = _IDENTIFIER.match(place.text, start.end() if start else 0)
-        if match and re.search(r"\d", match[0]):
+        if match and re.search(r"\d", match[0]) and match[0][0] not in "$€£¥￥":
             text = re.sub(r"[(（]\D*$", "", match[0]).rstrip(".。")
             text = re.sub(r"[\[【〔](\d{4})[\]】〕]", r"〔\1〕", text) if text.endswith("号") else text
             text = text[:-1] if text[-1] in ")）" and not re.search("[(（]", text) else text
@@ -261,7 +288,7 @@ class Conventions:
 
 @cache
 def _units() -> re.Pattern[str]:
-    return re.compile(rf"(?:(?<=\d)|(?<=\d ))zl\b|日本元|{unit_pattern()}")
+    return re.compile(rf"(?:(?<=\d)|(?<=\d ))(?:zl|kc)\b|日本元|{unit_pattern()}")
 
 
 def compact(account: str) -> str:
