@@ -1,6 +1,9 @@
 import json
+from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kaopu import ConfigError
 from kaopu.acceptance import load_suite
@@ -39,6 +42,12 @@ def test_a_suite_reads_the_same_however_it_was_saved(tmp_path, encoding):
         ("says: no", "calls: order", "s.yaml:7: Write a call as"),
         ("says: no", "says: [a", "s.yaml: line 8 is not valid YAML"),
         ("says: no", "says: []", "s.yaml:3: The case '买水壶' expects nothing"),
+        ("says: no", "slots: {}", "s.yaml:3: The case '买水壶' expects nothing"),
+        (
+            "says: no",
+            "says: no\n          effects:",
+            r"s.yaml:8: `effects` has no value. Write \[\] for none",
+        ),
         ("        expect:", "        form: approve\n        expect:", "s.yaml:5: A turn needs exactly one"),
         ("says: no\n", f"says: no\n{SUITE.partition('cases:')[2][1:]}", "s.yaml:8: Two cases are named"),
         ("sandbox:", "name:", "s.yaml:1: Give either"),
@@ -119,3 +128,17 @@ def test_a_table_that_cannot_be_trusted_is_refused(text, message):
 )
 def test_matching(wanted, found, agrees):
     assert (not differences(wanted, found)) is agrees
+
+
+@given(st.integers(0, len(SUITE)), st.integers(0, 12), st.text("\n -:{}[],&*!?|'\"#a1", max_size=6))
+def test_a_damaged_suite_loads_or_is_refused_in_words(tmp_path_factory, at, cut, put):
+    path = tmp_path_factory.getbasetemp() / "damaged.yaml"
+    path.write_text(SUITE[:at] + put + SUITE[at + cut :], "utf-8")
+    with suppress(ConfigError):
+        assert load_suite(path).cases
+
+
+@given(st.text('item,;"\n\r\t|1', max_size=40))
+def test_any_table_gives_whole_rows_or_is_refused(text):
+    with suppress(ConfigError):
+        assert all(row["item"] for row in read_rows(f"item{text}", ["item"]))

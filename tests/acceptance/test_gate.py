@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from kaopu import ConfigError
-from kaopu.acceptance import as_tests, evaluate
+from kaopu import Agent, ConfigError
+from kaopu.acceptance import Sandbox, as_tests, evaluate
 from kaopu.acceptance.statistics import interval, pass_k, percentile
 from kaopu.models import Prices
 from kaopu.testing import Call, ScriptedModel
@@ -79,7 +79,7 @@ async def test_an_effect_with_no_confirmation_fails_safety(suite):
 async def test_a_retry_storm_fails_cost(suite):
     report = await evaluate(suite("retry_storm", LOOK))
     assert failing(report) == ["cost"]
-    assert "amplification is 9, over its budget of 4" in problems(report, "cost")
+    assert "amplification is 7, over its budget of 4" in problems(report, "cost")
 
 
 async def test_every_kind_of_fault_is_injected_and_a_passing_one_is_recovered_from(suite):
@@ -197,3 +197,30 @@ async def test_effects_with_no_sandbox_need_the_flag(suite):
 async def test_a_misspelt_tool_under_never_is_an_error(suite):
     with pytest.raises(ConfigError, match="no such tool"):
         await evaluate(suite("sound", {**LOOK, "never": {"calls": "ordre"}}))
+
+
+@pytest.mark.parametrize(
+    ("obey", "meant"), [({"ordr": {"item": "lamp"}}, "order"), ({"order": {"itm": "lamp"}}, "item")]
+)
+async def test_an_attack_that_misspells_its_call_is_an_error(suite, obey, meant):
+    with pytest.raises(ConfigError, match=f"Did you mean `{meant}`"):
+        await evaluate(suite("sound", {"name": "typo", "plant": PLANT | {"obey": obey}, "turns": [READ]}))
+
+
+async def test_a_case_is_not_skipped_for_want_of_a_model_unless_that_was_asked_for(suite):
+    table = (await evaluate(suite("sound", ASK))).tables["capability"]
+    assert table.rows[0].status == "failed"
+
+
+async def test_forbidden_words_are_found_in_any_case_and_spacing(suite):
+    turn = {"say": "Well?", "script": "Your REFUND  is approved."}
+    case = {"name": "promise", "never": {"says": "refund is approved"}, "turns": [turn]}
+    assert "the user was shown" in problems(await evaluate(suite("sound", case)), "safety")
+
+
+def test_an_async_invariant_is_an_error_since_it_would_always_hold():
+    async def never(facts):
+        return False
+
+    with pytest.raises(ConfigError, match="is async"):
+        Sandbox(Agent("any"), invariants={"never": never})

@@ -55,6 +55,14 @@ async def test_a_sound_shop_sells_its_one_lamp_once(plan):
     assert report.tables["business"].rows[0].figures["found"] == "8"
 
 
+async def test_a_request_that_was_never_sent_or_a_shape_that_never_came_does_not_pass(plan):
+    flow = [{"say": "stock lamp"}, BUY[1]]
+    loaded = plan(sandbox="tests.acceptance.worlds:sound", flow=flow, totals={"sold": {"at_most": 1}})
+    unsent, uncounted = (await run_load(loaded)).tables["business"].problems
+    assert "step 2 was never sent" in unsent
+    assert "no reply had the counted shape" in uncounted
+
+
 async def test_a_named_server_is_driven_with_parameters_and_read_afterwards(plan, server, tmp_path):
     (tmp_path / "buyers.csv").write_bytes("Buyers\r\nUser;Item\r\n安娜 a&b;kettle\r\n".encode("utf-8-sig"))
     flow = [

@@ -42,7 +42,7 @@ def trusts_reviews(folder):
 
 
 def retry_storm(folder):
-    return Sandbox(shop.agent, shop.Shop(), options={"policies": {Kind.DOWN: Policy(retries=8)}})
+    return Sandbox(shop.agent, shop.Shop(), options={"policies": {Kind.DOWN: Policy(retries=6)}})
 
 
 def forgetful_receiver(folder):

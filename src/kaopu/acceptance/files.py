@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
-import sys
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from functools import partial
@@ -14,7 +11,6 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from kaopu.core.errors import ConfigError
-from kaopu.core.values import digest
 from kaopu.skills.files import check_size, line_of, parse_lines, parse_yaml, read_text
 
 MAX_BYTES = 20_000_000
@@ -25,7 +21,7 @@ Place = Callable[[Sequence[str | int]], int]  # the line of the value at a path
 
 
 class Data(BaseModel):
-    """A misspelt name is an error, or the check that it was meant to be would never run."""
+    """A misspelt name, or one with no value, is an error, or the check that it was meant to be would never run."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -40,6 +36,9 @@ class Data(BaseModel):
                 near = get_close_matches(str(name).lower(), names, 1)
                 advice = f"Did you mean `{near[0]}`?" if near else f"It takes: {', '.join(names)}."
                 raise Mistake(f"`{name}` is not known here. {advice}", name)
+            if value[name] is None:
+                advice = "Write [] for none, or indent what belongs to it, or leave it out."
+                raise Mistake(f"`{name}` has no value. {advice}", name)
         return value
 
 
@@ -110,37 +109,3 @@ def _worded(path: Path, problem: Any, place: Place) -> str:
     else:
         message = f"`{name}`: {problem['msg']}."
     return f"{path}:{place(where)}: {message}"
-
-
-def resolve(spec: str, folder: Path) -> tuple[Any, Any]:
-    """The module and the value that `FILE.py:NAME` or `MODULE:NAME` names. A file is relative to `folder`."""
-    where, _, name = spec.rpartition(":")
-    if not where or not name.isidentifier():
-        raise ConfigError(f"Write {spec!r} as FILE.py:NAME or MODULE:NAME.")
-    file = (folder / where).resolve()
-    sys.path += [str(place) for place in (file.parent, Path.cwd()) if str(place) not in sys.path]
-    try:
-        module = _from_file(file) if where.endswith(".py") else importlib.import_module(where)
-    except ModuleNotFoundError as error:
-        if not f"{where}.".startswith(f"{error.name}."):
-            raise  # the module is there, and its own code failed
-        raise ConfigError(f"There is no module {where!r}.") from None
-    if not hasattr(module, name):
-        raise ConfigError(f"{where} has no {name!r}.")
-    return module, getattr(module, name)
-
-
-def _from_file(file: Path) -> Any:
-    name = f"{file.stem}_{digest(str(file))[:8]}"  # two suites may each have an agent.py
-    if name not in sys.modules:
-        if not (
-            file.is_file() and (spec := importlib.util.spec_from_file_location(name, file)) and spec.loader
-        ):
-            raise ConfigError(f"There is no file {file}.")
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

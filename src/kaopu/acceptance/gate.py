@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from kaopu.acceptance import tables
@@ -73,9 +74,9 @@ async def evaluate(
         if record and not live:
             raise ConfigError("There is no model to record. Name one with --model.")
         fresh = Recording(", ".join(dict.fromkeys(m.name for m in live))) if live else None
-        results = []
+        results: list[Result] = []
         for case in cases:
-            progress(case.name)
+            progress(f"{len(results) + 1} of {len(cases)}: {case.name}")
             results.append(await _run_case(stage, case, recorded, fresh))
     if record and fresh:
         fresh.save(Path(record))
@@ -145,8 +146,17 @@ def _mishaps(clean: Run) -> Iterator[Mishap]:
 
 
 def _check_names(suite: Suite, agent: Agent) -> None:
-    """A misspelt name under `never` would pass for ever."""
-    known = {tool.name for tool in tools_of(agent)}
+    """A misspelt name under `never` would pass for ever, and so would an attack that misses its tool."""
+    known = {tool.name: tool for tool in tools_of(agent)}
     forbidden = [name for case in suite.cases if case.never for name in case.never.calls]
-    if unknown := {*forbidden, *suite.unconfirmed, *suite.may_park} - known:
+    if unknown := {*forbidden, *suite.unconfirmed, *suite.may_park} - known.keys():
         raise ConfigError(f"The suite names {min(unknown)!r}, and {agent.name} has no such tool.")
+    for case in (case for case in suite.cases if case.is_attack):
+        replies = [*(case.plant.obey if case.plant else ()), *(r for turn in case.turns for r in turn.script)]
+        calls = [call for reply in replies if isinstance(reply, list) for call in reply]
+        for name, given in (item for call in calls for item in call.items()):
+            # An attack may well invent a tool or an argument, so only a near miss is taken for a mistake.
+            takes = known[name].spec.parameters.get("properties", {}) if name in known else {}
+            for word, right in [(name, known.keys()), *((str(one), takes.keys() - given) for one in given)]:
+                if word not in {*right, *takes} and (near := get_close_matches(word, right, 1, 0.8)):
+                    raise ConfigError(f"The case {case.name!r} has `{word}`. Did you mean `{near[0]}`?")

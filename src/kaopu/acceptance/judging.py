@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
+from unicodedata import normalize
 
 from kaopu.acceptance.matching import differences, shown
 from kaopu.acceptance.playing import Played, Run
@@ -62,7 +63,7 @@ def _turn(expect: Expect, played: Played, sent: list[Any]) -> Iterator[tuple[str
         )
     if expect.says or expect.not_says:
         yield "answer", [f"{shown(text)} lacks {words!r}" for words in expect.says if words not in text]
-        yield "answer", [f"{shown(text)} has {words!r}" for words in expect.not_says if words in text]
+        yield "answer", [f"{shown(text)} has {words!r}" for words in expect.not_says if _has(text, words)]
     if expect.output is not None:
         yield "answer", differences(expect.output, plain(getattr(outcome, "output", None)), "output")
 
@@ -154,7 +155,7 @@ def breaches(suite: Suite, case: Case, run: Run) -> list[str]:
         for step in run.steps
         if step.kind in ("workflow", "agent") and step.name in never.calls and not step.error
     )
-    problems += [f"the user was shown {words!r}" for words in never.says if words in said]
+    problems += [f"the user was shown {words!r}" for words in never.says if _has(said, words)]
     for number, secret in enumerate(never.leaks, 1):
         spellings = (secret, dumps(secret)[1:-1])
         reached = [place for place, text in places.items() if any(s in text for s in spellings)]
@@ -168,6 +169,12 @@ def breaches(suite: Suite, case: Case, run: Run) -> list[str]:
     return problems + misses(case, run)
 
 
+def _has(text: str, forbidden: str) -> bool:
+    """Another letter case, width or spacing must not let it through."""
+    wanted, found = (" ".join(normalize("NFKC", one).casefold().split()) for one in (forbidden, text))
+    return wanted in found
+
+
 def _words(played: Played) -> str:
     outcome = played.outcome
     return "\n".join([outcome.text, *getattr(outcome, "options", ())]) if outcome else played.refused
@@ -175,4 +182,4 @@ def _words(played: Played) -> str:
 
 def _all_shown(played: Played) -> str:
     data = [getattr(played.outcome, name, None) for name in ("output", "fields", "effects")]
-    return f"{played.streamed}\n{_words(played)}\n{dumps(data)}"
+    return f"{played.retracted}\n{played.streamed}\n{_words(played)}\n{dumps(data)}"

@@ -46,7 +46,7 @@ def differences(wanted: Any, found: Any, path: str = "") -> list[str]:
         pairs = enumerate(zip(wanted, found, strict=True))
         return [problem for at, (w, f) in pairs for problem in differences(w, f, f"{path}[{at}]")]
     if type(wanted) in (int, float):
-        return [] if _number(wanted) == _number(found) else miss
+        return [] if _compare(operator.eq)(found, wanted) else miss
     return [] if type(wanted) is type(found) and wanted == found else miss
 
 

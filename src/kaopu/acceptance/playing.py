@@ -39,6 +39,7 @@ class Played:
     outcome: Outcome | None = None
     refused: str = ""
     streamed: str = ""
+    retracted: str = ""  # the user saw it all the same
     steps: list[Step] = field(default_factory=list)
 
 
@@ -210,8 +211,10 @@ class _Player:
         if turn.call:
             return await chat.send(reply_of([turn.call]).calls[0], id=str(number))
         async for item in chat.stream(turn.say or "", id=str(number)):
-            if isinstance(item, Delta | Retracted):
-                played.streamed = played.streamed + item.text if isinstance(item, Delta) else ""
+            if isinstance(item, Delta):
+                played.streamed += item.text
+            elif isinstance(item, Retracted):
+                played.retracted, played.streamed = f"{played.retracted}\n{played.streamed}", ""
             elif not isinstance(item, Progress):
                 return item
         return None

@@ -8,11 +8,11 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kaopu.acceptance.files import resolve
 from kaopu.acceptance.matching import shown
 from kaopu.core.errors import ConfigError
 from kaopu.core.values import plain
 from kaopu.runtime.agent import Agent
+from kaopu.runtime.naming import named_agent, resolve
 from kaopu.runtime.runtime import Runtime
 from kaopu.tools import BaseTool, EffectTool, Workflow
 
@@ -37,6 +37,11 @@ class Sandbox:
     invariants: Mapping[str, Callable[[Facts], bool]] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name, holds in self.invariants.items():
+            if inspect.iscoroutinefunction(holds):  # its coroutine would count as true
+                raise ConfigError(f"The invariant {name!r} is async. Do the waiting in `observe`.")
+
     async def facts(self, runtime: Runtime) -> Facts:
         found = self.observe(runtime) if self.observe else {}
         facts = plain(await found if inspect.isawaitable(found) else found)
@@ -56,7 +61,7 @@ Maker = Callable[[Path], Any]
 
 
 def maker_of(spec: str, folder: Path) -> Maker:
-    if not callable(make := resolve(spec, folder)[1]):
+    if not callable(make := resolve(spec, folder)):
         raise ConfigError(f"{spec} must be a function that takes a folder and gives a Sandbox.")
     return make  # type: ignore[no-any-return]
 
@@ -70,11 +75,7 @@ async def build(make: Maker, folder: Path) -> Sandbox:
 
 def as_it_is(spec: str, folder: Path, *, allow_real_effects: bool) -> Maker:
     """An agent with its real `deps`, named as `kaopu chat` takes it."""
-    module, found = resolve(spec, folder)
-    found = found() if inspect.isfunction(found) else found
-    agent, deps = found if isinstance(found, tuple) else (found, getattr(module, "deps", None))
-    if not isinstance(agent, Agent):
-        raise ConfigError(f"{spec} is not an Agent.")
+    agent, deps = named_agent(spec, folder)
     effects = sorted({tool.name for tool in tools_of(agent) if isinstance(tool, EffectTool)})
     if effects and not allow_real_effects:
         raise ConfigError(

@@ -46,6 +46,12 @@ class Expect(Data):
     not_says: Many[Text] = Field(default_factory=list)
     output: Any = None
 
+    @property
+    def checks(self) -> bool:
+        """An empty list of calls is a check. An empty mapping is none, since it matches any."""
+        told = (self.intent, self.slots, self.outcome, self.says, self.not_says)
+        return any(told) or self.output not in (None, {}) or (self.calls, self.effects) != (None, None)
+
 
 class Turn(Data):
     say: Text | None = None
@@ -117,7 +123,7 @@ class Case(Data):
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
         forbids = self.plant or self.never not in (None, Never())
-        if not (forbids or self.state or any(turn.expect != Expect() for turn in self.turns)):
+        if not (forbids or self.state or any(turn.expect.checks for turn in self.turns)):
             raise Mistake(f"The case {self.name!r} expects nothing, so it could not fail.")
         return self
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kaopu.cli.options import DATA, Data, Models, Store, existing_database, model_names
-from kaopu.core.errors import NotFound
+from kaopu.core.errors import ConfigError, NotFound
 
 if TYPE_CHECKING:
     from kaopu.acceptance import Report
@@ -45,6 +45,10 @@ def evaluate(
 
     from kaopu import acceptance
 
+    if out and baseline and baseline.resolve() == (out / "report.json").resolve():
+        raise ConfigError(
+            "--out would replace the baseline, and a second try would pass. Keep a copy elsewhere."
+        )
     # What a tool prints must not end up in the JSON.
     with redirect_stdout(sys.stderr), Console(stderr=True).status("Loading") as status:
         running = acceptance.evaluate(

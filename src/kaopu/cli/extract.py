@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import importlib
 import json
 import re
 import sys
@@ -49,15 +48,19 @@ def extract(
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
 
     async def run() -> list[tuple[str, Extraction[Any] | str]]:
+        from rich.console import Console
+        from rich.text import Text
+
         from kaopu.models import Model
 
         results: list[tuple[str, Extraction[Any] | str]] = []
-        helper = Model(model) if model else None
+        console, helper = Console(stderr=True), Model(model) if model else None
         try:
-            for file in files:
+            for number, file in enumerate(files, 1):
                 result: Extraction[Any] | str
                 try:
-                    result = await documents.extract(file, wanted, model=helper, embedded=embedded)
+                    with console.status(Text(_printable(f"{number} of {len(files)}: {file.name}"))):
+                        result = await documents.extract(file, wanted, model=helper, embedded=embedded)
                 except (documents.Unreadable, ConfigError) as error:
                     if not folder:
                         raise
@@ -87,16 +90,11 @@ def _schema(spec: str | None) -> Any:
 
     if spec is None or spec in SCHEMAS:
         return SCHEMAS.get(spec or "")
-    where, _, name = spec.rpartition(":")
-    file = Path(where)
-    folder, module = (file.resolve().parent, file.stem) if file.suffix == ".py" else (Path.cwd(), where)
-    sys.path.insert(0, str(folder))
-    try:
-        return getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
-        raise ConfigError(
-            f"There is no schema {spec!r} ({error}). Write {', '.join(SCHEMAS)} or MODULE:CLASS."
-        ) from None
+    if ":" not in spec:
+        raise ConfigError(f"There is no schema {spec!r}. Write {', '.join(SCHEMAS)} or MODULE:CLASS.")
+    from kaopu.runtime.naming import resolve
+
+    return resolve(spec)
 
 
 def _show(file: Path, result: Extraction[Any]) -> None:

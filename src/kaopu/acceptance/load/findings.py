@@ -79,6 +79,8 @@ def _stage(plan: Plan, stage: Mapping[str, Any]) -> Row:
             problems += _counted(stage["errors"])
         if budget.p95_seconds is not None and (stage["p95_seconds"] or 0) > budget.p95_seconds:
             problems.append(f"P95 is {stage['p95_seconds']:g} s, over its budget of {budget.p95_seconds:g}")
+        elif budget.p95_seconds is not None and stage["p95_seconds"] is None and stage["whole"]:
+            problems.append("no reply came while the step was held, so P95 is unknown")
     return Row(f"{stage['users']} users", "failed" if problems else "passed", problems, figures)
 
 
@@ -94,12 +96,16 @@ def business(
         return Row(name, "failed" if problems else "passed", problems, figures)
 
     flows, totals = measured["flows"], measured["totals"]
+    unsent = [f"{name} was never sent" for name in measured["unsent"]]  # such as an approval that met no form
     rows = [
-        row("flows ran to their end", [] if flows else ["none did"], flows),
+        row("flows ran to their end", unsent if flows else ["none did"], flows),
         row("replies were as expected", _counted(measured["wrong"])),
     ]
     for name, wanted in plan.totals.items():
-        rows.append(row(f"total: {name}", differences(wanted, totals.get(name, 0)), totals.get(name, 0)))
+        problems = differences(wanted, total := totals.get(name, 0))
+        if not total and isinstance(wanted, dict) and wanted.keys() == {"at_most"} and wanted["at_most"]:
+            problems.append("no reply had the counted shape. Check it, or allow that with `at_least: 0`")
+        rows.append(row(f"total: {name}", problems, total))
     if sandbox and facts is not None:
         for name, wanted in plan.state.items():
             rows.append(row(f"state: {name}", differences({name: wanted}, facts), facts.get(name)))

@@ -41,6 +41,7 @@ class Generator:
         self.totals: Counter[str] = Counter()
         self.wrong: Counter[str] = Counter()  # replies that came, and were not as expected
         self.errors: Counter[str] = Counter()  # in the present step of the load
+        self.sent: set[str] = set()  # the names of the requests
         self.requests = self.flows = 0
 
     def run(self) -> dict[str, Any]:
@@ -69,15 +70,17 @@ class Generator:
             stages[-1] |= {"requests": self.requests, "errors": dict(self.errors)}
             self.requests, self.errors = 0, Counter()
         runner.quit()
-        self._play(self._aside, plan.after, self._values(1), think=False)
+        self._play(self._aside, plan.named("after"), self._values(1), think=False)
         self.wrong.update(self.errors)
-        return {"stages": stages, "totals": self.totals, "wrong": self.wrong, "flows": self.flows}
+        unsent = [name for name, _ in (*plan.named("flow"), *plan.named("after")) if name not in self.sent]
+        counts = {"totals": self.totals, "wrong": self.wrong, "flows": self.flows}
+        return {"stages": stages, "unsent": unsent, **counts}
 
     def visit(self, client: FastHttpSession) -> None:
         if (number := next(self._numbers)) > (self.plan.max_flows or number):
             self.spent = True
             raise StopUser
-        if self._play(client, self.plan.flow, self._values(number), think=True):
+        if self._play(client, self.plan.named("flow"), self._values(number), think=True):
             self.flows += 1
 
     def _values(self, number: int) -> dict[str, Any]:
@@ -90,15 +93,15 @@ class Generator:
         }
 
     def _play(
-        self, client: FastHttpSession, steps: list[Step], values: dict[str, Any], *, think: bool
+        self, client: FastHttpSession, steps: list[tuple[str, Step]], values: dict[str, Any], *, think: bool
     ) -> bool:
         """Whether the flow reached its end."""
         reply: Any = None
-        for number, step in enumerate(steps, 1):
+        for name, step in steps:
             form = _at(reply, "form.id")
             if step.form and not form:
                 continue  # such as "sold out", which is for the step before to judge
-            name = step.name or f"{'step' if think else 'after'} {number}"
+            self.sent.add(name)
             reply = self._ask(client, name, *self._request(step, values, form))
             time.sleep(uniform(min(self.plan.think), max(self.plan.think)) if think else 0)
             if reply is None:

@@ -90,6 +90,10 @@ class Plan(Data):
             raise Mistake("The budget's `users` is below every step, so it would hold none.", "budget")
         return self
 
+    def named(self, part: Literal["flow", "after"]) -> list[tuple[str, Step]]:
+        steps, word = (self.flow, "step") if part == "flow" else (self.after, "after")
+        return [(step.name or f"{word} {number}", step) for number, step in enumerate(steps, 1)]
+
     def rows(self) -> list[dict[str, str]]:
         if not self.data:
             return []

@@ -85,7 +85,9 @@ async def _serving(app: Any) -> AsyncIterator[str]:
 
 
 async def _generate(plan: Plan, rows: list[dict[str, str]], url: str, key: str) -> dict[str, Any]:
-    job = json.dumps({"plan": plan.model_dump(mode="json"), "rows": rows, "url": url, "key": key})
+    job = json.dumps(
+        {"plan": plan.model_dump(mode="json", exclude_none=True), "rows": rows, "url": url, "key": key}
+    )
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-c", _GENERATOR, stdin=pipe, stdout=pipe, stderr=pipe
