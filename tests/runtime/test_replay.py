@@ -18,7 +18,7 @@ async def test_replay_shows_each_step_and_calls_nothing(start):
         return 7.1
 
     script = [
-        Fault("overload", "Busy."),
+        Fault("overload", "Busy.", usage=Usage(5, 2)),
         Reply(calls=(Call("slow", pair="USD"),), usage=Usage(90, 10)),
         PAY,
         "Done.",
@@ -40,7 +40,7 @@ async def test_replay_shows_each_step_and_calls_nothing(start):
         "outcome",
     ]
     _, model, called, _, paid, *_ = steps
-    assert (model.input, model.output, model.tokens) == (["pay"], [{"slow": {"pair": "USD"}}], 100)
+    assert (model.input, model.output, model.tokens) == (["pay"], [{"slow": {"pair": "USD"}}], 107)
     assert "overload, then retry" in model.notes[0]
     assert model.layout.slots["request"]
     assert (called.input, called.output, called.duration) == ({"pair": "USD"}, 7.1, pytest.approx(2))

@@ -25,6 +25,7 @@ CONFORMANCE = (
     "tests/server/test_console.py",
     "tests/apps/teller/test_teller.py",
     "tests/apps/recite/test_records.py",
+    "tests/apps/recite/test_growth.py",
 )
 PASSWORD = "throwaway-7f3a"
 
@@ -55,15 +56,22 @@ class Postgres:
 
     def __enter__(self):
         self._folder = Path(tempfile.mkdtemp(prefix="kaopu-postgres-"))
-        (self._folder / "password").write_text(PASSWORD)
-        for path in (self._folder, self._folder / "password") if self._user else ():
-            shutil.chown(path, "nobody")
-        options = ["--pgdata=data", "--username=kaopu", "--auth=password", "--pwfile=password", "--no-sync"]
-        options += ["--encoding=UTF8", "--locale=C"]
-        command = [self._programs / "initdb", *options]
-        subprocess.run(command, cwd=self._folder, check=True, stdout=subprocess.DEVNULL, **self._user)
+        if self._user:
+            shutil.chown(self._folder, "nobody")
+        self._create()
         self.start()
         return self
+
+    def _create(self):
+        (self._folder / "password").write_text(PASSWORD)
+        if self._user:
+            shutil.chown(self._folder / "password", "nobody")
+        options = ["--pgdata=data", "--username=kaopu", "--auth=password", "--pwfile=password", "--no-sync"]
+        self._run("initdb", *options, "--encoding=UTF8", "--locale=C")
+
+    def _run(self, program, *options):
+        command = [self._programs / program, *options]
+        subprocess.run(command, cwd=self._folder, check=True, stdout=subprocess.DEVNULL, **self._user)
 
     def __exit__(self, *_):
         self.crash()
@@ -73,7 +81,11 @@ class Postgres:
         import psycopg
 
         options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        command = [self._programs / "postgres", *options, *([] if self._durable else ["-F"])]
+        command = [
+            self._programs / "postgres",
+            *options,
+            *([] if self._durable else ["-F", "--autovacuum=off"]),
+        ]
         with (self._folder / "log").open("a") as log:
             self._process = subprocess.Popen(command, cwd=self._folder, stderr=log, **self._user)
         while self._process.poll() is None:
@@ -102,6 +114,22 @@ class Postgres:
             yield self.url(name)
         finally:
             self.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+class Standby(Postgres):
+    """A streaming replica of a running server, as it is on entry and from then on."""
+
+    def __init__(self, primary):
+        super().__init__(durable=False)
+        self._primary = primary
+
+    def _create(self):
+        options = ["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+        self._run("pg_basebackup", *options, f"--dbname={self._primary.url()}")
+
+    def is_level(self):
+        ((position,),) = self._primary.sql("SELECT pg_current_wal_flush_lsn()")
+        return self.sql(f"SELECT pg_last_wal_replay_lsn() >= '{position}'") == [(True,)]
 
 
 def sql(url, statement, *values):

@@ -1,16 +1,34 @@
-"""`kaopu db`: backing the store up, and moving it to PostgreSQL."""
+"""`kaopu db`: backing the store up, archiving old months, and moving it to PostgreSQL."""
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from kaopu.cli.options import DATA, Data, Store, store_url
+from kaopu.cli.options import DATA, Data, Store, existing_database, store_url
 
-app = typer.Typer(help="Back the store up, or move it to PostgreSQL.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from rich.status import Status
+
+    from kaopu.store.archive import Archive
+
+T = TypeVar("T")
+
+_Agent = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODULE:AGENT", help="Your own agent, whose module declares tables that are archived."
+    ),
+]
+
+app = typer.Typer(
+    help="Back the store up, archive old months, or move it to PostgreSQL.", no_args_is_help=True
+)
 
 
 @app.command()
@@ -20,7 +38,8 @@ def backup(
     """Write a consistent copy of a SQLite store, even while it is in use."""
     from kaopu.store import Database, copying
 
-    asyncio.run(copying.backup(Database(store_url(store, data)), file))
+    with _status():
+        asyncio.run(copying.backup(Database(store_url(store, data)), file))
     typer.echo(f"Wrote {file}. To restore it, stop kaopu and name it with --store.")
 
 
@@ -33,8 +52,91 @@ def copy(
     """Copy a SQLite store into PostgreSQL. Stop whatever writes to it first."""
     from kaopu.store import Database, copying
 
-    counts = asyncio.run(copying.copy(Database(store_url(store, data)), Database(target)))
+    with _status() as status:
+        counts = asyncio.run(copying.copy(Database(store_url(store, data)), Database(target), status.update))
     for table, rows in counts.items():
         if rows:
             typer.echo(f"{rows:>12,}  {table}")
     typer.echo("Copied. Set KAOPU_STORE to the new URL, and never run on the old store again.")
+
+
+@app.command()
+def archive(
+    before: Annotated[
+        str | None,
+        typer.Option(metavar="YYYY-MM", help="The first month to keep. By default, three months ago."),
+    ] = None,
+    agent: _Agent = None,
+    data: Data = DATA,
+    store: Store = None,
+) -> None:
+    """Compress old chats and attempts. They stay readable, and servers may run meanwhile."""
+    moved = _with_archive(lambda archive: archive.move(before), agent, data, store)
+    _show(moved.rows)
+    typer.echo(f"Archived {sum(moved.rows.values()):,} rows from before {moved.before}.")
+    if moved.left:
+        typer.echo(f"Old chats that stay, since something in them is pending or unread: {moved.left:,}.")
+    for name in moved.behind:
+        typer.echo(
+            f"The projection {name!r} has yet to read some. Run it, or if it is no longer used, "
+            "delete its row from kaopu_followers."
+        )
+
+
+@app.command()
+def restore(
+    month: Annotated[str, typer.Argument(metavar="YYYY-MM", help="One that `kaopu db months` lists.")],
+    agent: _Agent = None,
+    data: Data = DATA,
+    store: Store = None,
+) -> None:
+    """Put an archived month's rows back in their tables, for queries of your own."""
+    rows = _with_archive(lambda archive: archive.restore(month), agent, data, store)
+    _show(rows)
+    typer.echo(f"Restored {sum(rows.values()):,} rows.")
+
+
+@app.command()
+def months(data: Data = DATA, store: Store = None) -> None:
+    """List what is archived."""
+    held = _with_archive(lambda archive: archive.months(), None, data, store)
+    for one in held:
+        typer.echo(f"{one.month}  {one.rows:>12,} rows  {one.size / 1000:>12,.1f} kB  {one.table}")
+    if not held:
+        typer.echo("Nothing is archived.")
+
+
+def _with_archive(
+    work: Callable[[Archive], Awaitable[T]], agent: str | None, data: Path, store: str | None
+) -> T:
+    from kaopu.store.archive import Archive
+
+    database = existing_database(store, data)
+    import_module("kaopu.apps.recite.records.tables")
+    if agent:
+        from kaopu.cli.loading import load_agent
+
+        load_agent(agent, data)
+
+    async def run() -> T:
+        await database.open()
+        try:
+            with _status() as status:
+                return await work(
+                    Archive(database, progress=lambda rows: status.update(f"Moved {rows:,} rows"))
+                )
+        finally:
+            await database.close()
+
+    return asyncio.run(run())
+
+
+def _status() -> Status:
+    from rich.console import Console
+
+    return Console(stderr=True).status("Working")
+
+
+def _show(counts: Mapping[tuple[str, str], int]) -> None:
+    for (month, table), rows in counts.items():
+        typer.echo(f"{month}  {rows:>12,} rows  {table}")

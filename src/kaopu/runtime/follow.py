@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,8 @@ from kaopu.store.archive import Archive
 from kaopu.store.codec import decode
 from kaopu.store.journal import read_blob
 from kaopu.store.tables import events, followers, streams
+
+log = logging.getLogger("kaopu")
 
 BATCH = 200
 
@@ -67,7 +70,10 @@ class Follower:
                 connection.execute(insert(followers).values(name=self.name, position=0))
 
         await self._database.write(join, scope="projections")
-        await Archive(self._database).restore_chats()
+        if await Archive(self._database).restore_chats():
+            log.warning(
+                "Archived chats were restored for the new projection %r. Archive them again later.", self.name
+            )
         self._begun = True
 
     def _batch(self, connection: Connection, last: int) -> int:

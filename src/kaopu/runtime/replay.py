@@ -92,6 +92,10 @@ class _Reader:
                 step = self._asking.get(event.of) or self._calling.get(event.of, (None,))[0]
                 if step:
                     step.notes.append(f"{event.target}: {event.kind}, then {event.then}: {event.message}")
+                if step and (usage := event.usage):  # a reply that was cut off, and paid for
+                    tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+                    step.notes[-1] += f" ({tokens} tokens)"
+                    _spend(step, tokens, usage.cost)
             case ev.PlanAdopted() | ev.StageFinished() | ev.SkillsShown() | ev.ModelWarned() if self.steps:
                 self.steps[-1].notes.append(_note(event))
             case _:
@@ -108,12 +112,8 @@ class _Reader:
         if isinstance(event, ev.ModelFailed):
             step.error = f"{event.kind}: {event.message}"
             return
-        step.name, step.tokens, step.cost, step.layout = (
-            event.model,
-            event.tokens,
-            event.usage.cost,
-            event.layout,
-        )
+        step.name, step.layout = event.model, event.layout
+        _spend(step, event.tokens, event.usage.cost)
         step.output = [*filter(None, [event.text]), *map(_call, event.calls)] if event.calls else event.text
         step.error = event.problem
 
@@ -145,6 +145,13 @@ class _Reader:
             Step(frame.turn.said.trace, f"s{entry.seq}", kind, name, entry.at, entry.seq, **more)
         )
         return self.steps[-1]
+
+
+def _spend(step: Step, tokens: int, cost: Decimal | None) -> None:
+    """A cost is known only if that of every reply is."""
+    if step.tokens is not None:
+        cost = None if step.cost is None or cost is None else step.cost + cost
+    step.tokens, step.cost = (step.tokens or 0) + tokens, cost
 
 
 def _call(call: Any) -> dict[str, Any]:

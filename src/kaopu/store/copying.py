@@ -5,9 +5,11 @@ from __future__ import annotations
 import asyncio
 import os
 import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, insert, select, text
+from sqlalchemy import JSON, Connection, MetaData, Table, insert, null, select, text
 from sqlalchemy.exc import DBAPIError
 
 from kaopu.core.errors import ConfigError, NotFound, StoreError
@@ -15,6 +17,8 @@ from kaopu.store import partitions
 from kaopu.store.database import Database
 
 BATCH = 1000
+
+Progress = Callable[[str], object]
 
 
 async def backup(source: Database, path: Path) -> None:
@@ -37,7 +41,7 @@ async def backup(source: Database, path: Path) -> None:
         raise StoreError(f"The backup {path} cannot be written: {getattr(error, 'orig', error)}.") from None
 
 
-async def copy(source: Database, target: Database) -> dict[str, int]:
+async def copy(source: Database, target: Database, progress: Progress | None = None) -> dict[str, int]:
     """Copy every table, an app's own too, in one transaction. Gives the rows of each.
 
     The target must hold no rows. Both databases are opened, and so migrated, here.
@@ -63,7 +67,9 @@ async def copy(source: Database, target: Database) -> dict[str, int]:
                     f"Nothing was copied, since {target} has rows in {used[0]}. Name a new one."
                 )
             return {
-                name: _copy(old, theirs[name], new, table) for name, table in ours.items() if name in theirs
+                name: _copy(old, theirs[name], new, table, progress)
+                for name, table in ours.items()
+                if name in theirs
             }
 
     try:
@@ -75,6 +81,15 @@ async def copy(source: Database, target: Database) -> dict[str, int]:
     finally:
         await source.close()
         await target.close()
+
+
+def put_rows(db: Connection, table: Table, rows: Sequence[Mapping[Any, Any]]) -> None:
+    """Insert rows as they were read, where an empty JSON column is NULL and not the document `null`."""
+    documents = {column.key for column in table.columns if isinstance(column.type, JSON) and column.nullable}
+    if rows:
+        partitions.prepare(db, table, rows)
+        exact = [{k: null() if v is None and k in documents else v for k, v in row.items()} for row in rows]
+        db.execute(insert(table), exact)
 
 
 def _check(source: Database, otherwise: str) -> None:
@@ -91,11 +106,12 @@ def _tables(connection: Connection) -> dict[str, Table]:
     return {table.name: table for table in found.sorted_tables if table.name != "kaopu_version"}
 
 
-def _copy(old: Connection, source: Table, new: Connection, target: Table) -> int:
+def _copy(old: Connection, source: Table, new: Connection, target: Table, progress: Progress | None) -> int:
     count = 0
     for rows in old.execute(select(source)).mappings().partitions(BATCH):
-        partitions.prepare(new, target, rows)
-        new.execute(insert(target), [dict(row) for row in rows])
+        put_rows(new, target, rows)
+        if progress:
+            progress(f"{source.name}: {count + len(rows):,} rows")
         count += len(rows)
     if (serial := target.autoincrement_column) is not None:
         # A number that an erased row had is never given again: followers and caches have seen it.

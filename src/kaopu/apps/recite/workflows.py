@@ -66,7 +66,7 @@ def _save_draft(ctx: Context[Any], db: Connection, mode: Mode, attempt: Attempt,
     progress.draft(db, result.key(ctx), at=ctx.timestamp, said=attempt.text, **about)
 
 
-@tool(on_success=_save_draft)
+@tool(on_success=_save_draft, shared=False)
 async def open_attempt(ctx: Context[Any], mode: Mode, attempt: Attempt, *, key: str) -> Draft:
     """Put an attempt on record before it is graded."""
 
@@ -82,7 +82,7 @@ def _save_result(ctx: Context[Any], db: Connection, draft: Draft, review: Review
     progress.record(db, draft.key(ctx), result, review)
 
 
-@tool(on_success=_save_result)
+@tool(on_success=_save_result, shared=False)
 async def grade_attempt(ctx: Context[Any], draft: Draft, review: Review, words: list[Word]) -> Result:
     """Grade a drafted attempt, with feedback from the templates."""
 
@@ -101,7 +101,7 @@ async def grade_attempt(ctx: Context[Any], draft: Draft, review: Review, words: 
     return result.model_copy(update={"attempt_id": draft.id, "next_review": after and after.next_review})
 
 
-@tool(on_success=lambda ctx, db, draft, failure: progress.fail(db, draft.key(ctx), failure))
+@tool(on_success=lambda ctx, db, draft, failure: progress.fail(db, draft.key(ctx), failure), shared=False)
 async def note_failure(draft: Draft, failure: str) -> None:
     """Record why an attempt was not graded, or why a model's advice was not used."""
 
@@ -119,7 +119,7 @@ def _save_advice(ctx: Context[Any], db: Connection, draft: Draft, given: Advice,
     )
 
 
-@tool(on_success=_save_advice)
+@tool(on_success=_save_advice, shared=False)
 async def keep_advice(draft: Draft, given: Advice, advised: Result) -> None:
     """Store a model's advice with its attempt, and for the next time."""
 
@@ -179,7 +179,7 @@ def _save_tips(ctx: Context[Any], db: Connection, tips: list[tuple[str, str, str
     progress.keep_tips(db, ctx.user, {(content, pattern): tip for content, pattern, tip in tips})
 
 
-@tool(on_success=_save_tips)
+@tool(on_success=_save_tips, shared=False)
 async def keep_tips(tips: list[tuple[str, str, str]]) -> None:
     """Store a model's tips with their patterns."""
 

@@ -12,7 +12,7 @@ from datetime import UTC, date, datetime
 from functools import partial
 from typing import Any
 
-from sqlalchemy import JSON, ColumnElement, Connection, Table, delete, func, insert, null, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select
 from sqlalchemy.exc import IntegrityError
 
 from kaopu.core.clock import Clock, SystemClock
@@ -20,16 +20,25 @@ from kaopu.core.errors import ConfigError, InputError, NotFound, StoreError
 from kaopu.store import partitions
 from kaopu.store.archive import packs
 from kaopu.store.archive.sources import Chats, Counts, Source, joined, month_of
+from kaopu.store.copying import put_rows
 from kaopu.store.database import Database
 from kaopu.store.tables import archive, blobs, events, metadata
 
 KEPT = 3  # whole months before this one, which are never archived
-BATCH = 50  # units that share a commit
+BATCH = 60  # units that are looked for at once
+LONGEST = 0.05  # seconds after which a commit takes on no more of them, since users may be waiting for it
 
 _c = archive.c
-_OF_CHATS = _c.source.in_([events.name, blobs.name])
+_OF_CHATS = [events.name, blobs.name]
+_TAKE = (
+    delete(archive)
+    .where(*(_c[name] == bindparam(name) for name in ("owner", "key", "month")))
+    .where(_c.source.in_(bindparam("names", expanding=True)))
+    .returning(_c.source, _c.data)
+)
 
 Progress = Callable[[int], object]
+_Job = tuple[str, Callable[[Connection], Counts]]  # with the user whose rows it moves
 
 
 @dataclass(frozen=True)
@@ -55,13 +64,14 @@ class Moved:
 class Archive:
     """Either direction may be stopped at any point, run again, or run by two processes at once.
 
-    A month is written "2026-09". `progress` is told the number of rows in each commit.
+    A month is written "2026-09". `progress` is told how many rows have been moved so far.
     """
 
     def __init__(
         self, database: Database, clock: Clock | None = None, progress: Progress | None = None
     ) -> None:
         self._database, self._clock, self._progress = database, clock or SystemClock(), progress
+        self._moved = 0
 
     async def months(self) -> list[Held]:
         query = select(_c.month, _c.source, func.sum(_c.rows), func.sum(func.length(_c.data)))
@@ -109,7 +119,7 @@ class Archive:
     async def restore_chats(self) -> Counts:
         """Every chat's events, whatever their month, and those that are on their way to the archive."""
         await self._database.settled(_c.id)
-        return await self._restore(_OF_CHATS)
+        return await self._restore(_c.source.in_(_OF_CHATS))
 
     async def _restore(self, chosen: ColumnElement[bool]) -> Counts:
         query = (
@@ -123,14 +133,25 @@ class Archive:
                 counts.update(some)
         return dict(sorted(counts.items()))
 
-    async def _write(self, jobs: Iterable[tuple[str, Callable[[Connection], Counts]]]) -> list[Counts]:
-        began = time.monotonic()
-        done = await asyncio.gather(*(self._database.write(work, scope=owner) for owner, work in jobs))
-        if self._progress:
-            self._progress(sum(sum(counts.values()) for counts in done))
-        if not self._database.concurrent:  # SQLite has no queue: another process gets in only during a gap
-            await asyncio.sleep((time.monotonic() - began) / 2)
-        return done
+    async def _write(self, jobs: Iterable[_Job]) -> list[Counts]:
+        waiting, done = dict(enumerate(jobs)), {}
+        while waiting:
+            began, turn = time.monotonic(), _Turn()
+            writes = (
+                self._database.write(partial(turn.take, work), scope=who) for who, work in waiting.values()
+            )
+            for number, counts in zip(list(waiting), await asyncio.gather(*writes), strict=True):
+                if counts is not None:
+                    done[number] = counts
+                    del waiting[number]
+                    self._moved += sum(counts.values())
+            if self._progress:
+                self._progress(self._moved)
+            if (
+                not self._database.concurrent
+            ):  # SQLite has no queue: another process gets in only during a gap
+                await asyncio.sleep((time.monotonic() - began) / 2)
+        return [done[number] for number in sorted(done)]
 
     def _shrink(self, counts: Counts) -> None:
         if self._database.concurrent:
@@ -139,38 +160,42 @@ class Archive:
                     partitions.shrink(db, metadata.tables[name], _first_day(month))
 
 
+class _Turn:
+    """Runs the jobs of one commit until its time is up, and then gives None for each."""
+
+    def __init__(self) -> None:
+        self._ends: float | None = None
+
+    def take(self, work: Callable[[Connection], Counts], db: Connection) -> Counts | None:
+        if self._ends is None:
+            self._ends = time.monotonic() + LONGEST
+        elif time.monotonic() > self._ends:
+            return None
+        return work(db)
+
+
 def _all(db: Connection, query: Any) -> list[Any]:
     return list(db.execute(query))
 
 
 def _put_back(db: Connection, pack: Any) -> Counts:
     """A chat's events and their long strings return together."""
-    names = [events.name, blobs.name] if pack.source in (events.name, blobs.name) else [pack.source]
-    unit = _c.owner == pack.owner, _c.source.in_(names), _c.key == pack.key, _c.month == pack.month
+    names = _OF_CHATS if pack.source in _OF_CHATS else [pack.source]
     counts: Counter[tuple[str, str]] = Counter()
-    for name, data in db.execute(delete(archive).where(*unit).returning(_c.source, _c.data)).all():
+    for name, data in db.execute(_TAKE, {**pack._asdict(), "names": names}).all():
         rows = packs.unpack(table := metadata.tables[name], data)
         counts[pack.month, name] += len(rows)
         if table is blobs:  # a later message may have brought the same string
             there = set(db.scalars(select(blobs.c.digest).where(blobs.c.stream == int(pack.key))))
             rows = [row for row in rows if row["digest"] not in there]
         try:
-            _insert(db, table, rows)
+            put_rows(db, table, rows)
         except IntegrityError as error:
             raise StoreError(
                 f"Rows of {name} from {pack.month} stay archived, since the table refuses them: "
                 f"{str(error.orig).splitlines()[0]}."
             ) from None
     return counts
-
-
-def _insert(db: Connection, table: Table, rows: list[packs.Row]) -> None:
-    documents = {column.key for column in table.columns if isinstance(column.type, JSON)}
-    for row in rows:
-        row |= {name: null() for name in documents & row.keys() if row[name] is None}
-    if rows:
-        partitions.prepare(db, table, rows)
-        db.execute(insert(table), rows)
 
 
 def _first_day(month: str) -> date:

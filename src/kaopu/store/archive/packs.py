@@ -5,6 +5,7 @@ They stay in the database, so a move is one transaction, and every server, backu
 
 from __future__ import annotations
 
+import time
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -20,6 +21,9 @@ from kaopu.store.tables import archive
 Row = dict[str, Any]
 
 LARGEST = 4_000_000  # characters of text, after which the next row begins another pack
+PATIENCE = (
+    1.0  # seconds of compressing, with a lock held. The rest of a chat full of images is kept as it is.
+)
 
 _c = archive.c
 _ADD = insert(archive).inline()
@@ -34,7 +38,7 @@ _FORM = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_in
 
 def put(db: Connection, table: Table, owner: str, key: str, month: str, rows: Sequence[Any]) -> None:
     """Keep whole rows of the table. Raises unless each reads back as it is."""
-    names = tuple(table.columns.keys())
+    names, deadline = tuple(table.columns.keys()), time.monotonic() + PATIENCE
     for some in _split(rows):
         try:
             body = _adapter(table, names).dump_json(some, warnings=False)
@@ -46,7 +50,8 @@ def put(db: Connection, table: Table, owner: str, key: str, month: str, rows: Se
                 f"Rows of {table.name} stay where they are, since a value would not come back the same. "
                 "Give its columns SQLAlchemy's own types."
             )
-        data = zlib.compress(to_json(names) + b"\n" + body)
+        quick = len(body) < 4 * LARGEST and time.monotonic() < deadline
+        data = zlib.compress(to_json(names) + b"\n" + body, 6 if quick else 0)
         place = {"owner": owner, "source": table.name, "key": key, "month": month}
         db.execute(_ADD, {**place, "rows": len(some), "data": data})
 

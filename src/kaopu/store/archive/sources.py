@@ -41,7 +41,8 @@ _OPEN_EFFECT = select(effects).where(
 _AT_REST = _s.holder.is_(None) & _s.due_at.is_(None) & ~_OPEN_EFFECT.exists()
 _UNREAD = select(followers).where(followers.c.position < _e.position)
 _READY = select(_s.owner, _s.id, _e.at).select_from(_LAST_EVENT).where(_OLD, _AT_REST, ~_UNREAD.exists())
-_NEXT_CHATS = _READY.where(_s.id > bindparam("after")).order_by(_s.id).limit(bindparam("most"))
+_after = bindparam("after", type_=_e.stream.type)
+_NEXT_CHATS = _READY.where(_s.id > _after, _e.stream > _after).order_by(_s.id).limit(bindparam("most"))
 _THIS_CHAT = _READY.where(_s.id == bindparam("chat"))
 _NOTHING = delete(archive).where(false())
 _TAKE = {t: delete(t).where(t.c.stream == bindparam("chat")).returning(t) for t in (events, blobs)}
@@ -141,6 +142,16 @@ def archive_by(column: Column[Any], *, only: ColumnElement[bool] | None = None) 
         )
     if column.type.python_type not in (date, datetime, float, int):
         raise ConfigError(f"{column} must be a date, a time or a number of seconds, to archive by it.")
+    if table.autoincrement_column is not None and not table.dialect_options["sqlite"]["autoincrement"]:
+        raise ConfigError(
+            f"Give {table.name} sqlite_autoincrement=True, or new rows may take archived rows' ids."
+        )
+    if any(
+        other.computed is not None or (other.identity and other.identity.always) for other in table.columns
+    ):
+        raise ConfigError(
+            f"{table.name} cannot be archived: a generated column would refuse its rows' return."
+        )
     table.info["archive"] = Rows(column, true() if only is None else only)
 
 
