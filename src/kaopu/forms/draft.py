@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
@@ -11,13 +13,14 @@ from pydantic import BaseModel, ValidationError
 
 from kaopu.core.outcomes import Field, Question
 from kaopu.core.phrases import Language
-from kaopu.forms.kinds import MOST_OPTIONS, Choice, Doubt, Kind, currency_said, label
+from kaopu.forms.grammar import outline
+from kaopu.forms.kinds import MOST_OPTIONS, Choice, Doubt, Kind, Number, currency_said, label
+from kaopu.forms.reading import Reader, Reading
 from kaopu.forms.slots import Option, word
-from kaopu.forms.words import bare, has, move_of, phrase
+from kaopu.forms.words import MAX_LENGTH, bare, has, move_of, operation_of, phrase, plain
 
 if TYPE_CHECKING:
     from kaopu.forms.form import Form
-    from kaopu.forms.reading import Reading
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -29,7 +32,7 @@ _AGAIN = "\0"  # in place of words: ask, though there is a default
 class _Resolved:
     fields: dict[str, Field] = field(default_factory=dict)
     lacking: dict[str, Doubt | None] = field(default_factory=dict)
-    kinds: dict[str, Kind] = field(default_factory=dict)  # of the slots that apply
+    kinds: dict[str, Kind] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -138,11 +141,13 @@ class Draft(Generic[M]):
             return self.fill(lines.said, "edited")
         if not asked and (named := self._slot_chosen(text)):
             return self._reopen(frozenset([named]))
-        reading = self.form.grammar.read(text, self.kinds, asked, self._listed)
+        if worked_out := self._sum(text):
+            return self.fill(worked_out, "said")
+        reading = self._reader.read(text)
         if reading and self._adds_to_a_value(reading, text):
-            return self._missed()
+            return self._unread(text)
         if reading and reading.said and not self._may_be_a_choice(text):
-            return self.fill(reading.said, "said")
+            return self.take(replace(reading, said=reading.said | self._the_other(reading, text)))
         if move := move_of(text):
             return self._move(move)
         if reading and reading.wrong:
@@ -150,10 +155,72 @@ class Draft(Generic[M]):
         if type(kind) is Kind and not (reading and reading.corrects):
             return self.fill({asked: text.strip()}, "said")
         if reading and reading.corrects:
-            return self._move("no")
-        if reading and reading.intent:
+            return self._reopen(doubted) if (doubted := self._doubted(text)) else self._move("no")
+        if reading and reading.intent and asked and not self._doubted(text):
             return self._move("repeat")
-        return self._missed()
+        return self._missed() if self._may_be_a_choice(text) else self._unread(text)
+
+    def take(self, reading: Reading) -> Self:
+        """The draft with what a message was read to say."""
+        draft = self.fill(dict.fromkeys(reading.wrong, _AGAIN) | reading.said, "said")
+        marked = {name: Field(reading.said[name], "inferred") for name in reading.inferred}
+        return replace(draft, given={**draft.given, **marked}) if marked else draft
+
+    def has_sum(self, text: str) -> bool:
+        """Whether a message works on a number, as "50 more" does."""
+        return self._operation(text) is not None
+
+    @property
+    def _reader(self) -> Reader:
+        return Reader(self.form.grammar, self.kinds, self.asking, self._listed)
+
+    def _operation(self, text: str) -> tuple[str, str, str] | None:
+        """The form's one numeric slot, what to do to it, and by how much."""
+        numeric = {name: kind for name, kind in self.kinds.items() if isinstance(kind, Number)}
+        if len(numeric) != 1 or not has("sum", text):
+            return None
+        numbers = self.form.grammar.find(text := bare(text), numeric)
+        operation = operation_of(outline(text, [number._replace(slot="n") for number in numbers]))
+        return (next(iter(numeric)), operation, numbers[0].words if numbers else "2") if operation else None
+
+    def _sum(self, text: str) -> dict[str, Decimal]:
+        name, operation, words = self._operation(text) or ("", "", "")
+        if self.values.get(name) is None or isinstance(by := self._read(name, words), Doubt):
+            return {}
+        if currency_said(words) not in (None, self.values.get(self.form.slots[name].currency)):
+            return {}
+        return {name: getattr(operator, operation)(Decimal(str(self.values[name])), by)}
+
+    def _the_other(self, reading: Reading, text: str) -> dict[str, str]:
+        """另一个李四: of the two that a name fits, the one that is not on the form."""
+        found = {}
+        for name in (
+            reading.said.keys() & self.values.keys() & self.kinds.keys() if has("other", text) else ()
+        ):
+            doubt = self._read(name, reading.said[name])
+            pair = [option.value for option in doubt.options] if isinstance(doubt, Doubt) else []
+            if len(pair) == 2 and self.values[name] in pair:
+                found[name] = str(pair[1 - pair.index(self.values[name])])
+        return found
+
+    def _doubted(self, text: str) -> frozenset[str]:
+        """The user's own values that a message speaks of, unless it only says them again."""
+        against = any(has(kind, text) for kind in ("objects", "not", "instead"))
+        named = {
+            value.slot
+            for value in self._reader.values(text[:MAX_LENGTH], strangers=True)
+            if against or self._read(value.slot, value.words) != self.values.get(value.slot)
+        }
+        if against or not self.asking:
+            named |= self.form.grammar.about(plain(text[:MAX_LENGTH]))
+        return frozenset(named & self.form.grammar.needed & self.values.keys())
+
+    def _unread(self, text: str) -> Self:
+        """What a message that was not followed may have changed is asked for again, never kept."""
+        missed = self._missed()
+        if missed.ended or not (doubted := self._doubted(text)):
+            return missed
+        return replace(self._reopen(doubted), misses=missed.misses, note=missed.note)
 
     def _slot_chosen(self, text: str) -> str | None:
         """The answer to "what would you like to change?", by name or by place."""
@@ -185,9 +252,7 @@ class Draft(Generic[M]):
                 return replace(calm, note=self._say("plain", form=self.summary))
             case "why" if slot:
                 return replace(calm, note=word(slot.why, self.language) or self._say("why"))
-            case "skip" if slot and (
-                self.form.is_optional(self.asking) or self._unsaid(self.asking, self.values)
-            ):
+            case "skip" if slot and (slot.offer or self._unsaid(self.asking, self.values)):
                 return self.fill({self.asking: "" if slot.offer else None}, "default")
             case "skip" if slot:
                 return self._missed("required")
@@ -212,6 +277,8 @@ class Draft(Generic[M]):
             before = {name: entry.value for name, entry in state.fields.items()}
             if slot.when and not slot.when(self.data, before):
                 state.fields[name] = Field(None, "default")
+                if not callable(slot.options):  # one message may make it apply, and fill it
+                    state.kinds[name] = self._kind(name, before)
                 continue
             kind = state.kinds[name] = self._kind(name, before)
             entry = self.given.get(name) or self._unsaid(name, before)
@@ -221,6 +288,8 @@ class Draft(Generic[M]):
                 state.lacking[name] = None
             elif isinstance(value := self.form.accept(name, kind.read(entry.value)), Doubt):
                 state.lacking[name] = value
+            elif slot.fits and not slot.fits(self.data, before, value):
+                state.lacking[name] = Doubt("invalid")
             else:
                 hinted = isinstance(kind, Choice) and kind.is_hint(entry.value)
                 state.fields[name] = Field(value, "inferred" if hinted else entry.source)
@@ -229,9 +298,13 @@ class Draft(Generic[M]):
     def _kind(self, name: str, before: Mapping[str, Any]) -> Kind:
         if name in self._known:
             return self._known[name]
-        kind = self.form.kind(name, self.data, before)
-        varies = callable(self.form.slots[name].options)
-        return self._known.setdefault((name, kind.identity) if varies else name, kind)
+        options = self.form.slots[name].options
+        if not callable(options):
+            return self._known.setdefault(name, self.form.kind(name))
+        offered, last = options(self.data, before), self._known.get((name, "last"))
+        if not (isinstance(last, Choice) and last.options == offered):
+            last = self._known[name, "last"] = Choice(offered)
+        return last
 
     def _unsaid(self, name: str, before: Mapping[str, Any]) -> Field | None:
         slot, known = self.form.slots[name], dict(before)
@@ -241,7 +314,10 @@ class Draft(Generic[M]):
         for function, source in ((slot.infer, "inferred"), (slot.default, "default")):
             if function and (value := function(self.data, known)) is not None:
                 return Field(self.form.words_for(value), source)
-        return Field("", "default") if self.form.is_optional(name) and not slot.offer else None
+        wanted = slot.offer or (
+            slot.when and self.form.default(name) is None
+        )  # None is for when it does not apply
+        return Field("", "default") if self.form.is_optional(name) and not wanted else None
 
     def _read(self, name: str, words: str) -> Any:
         return self.kinds[name].read(words)

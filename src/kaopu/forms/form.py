@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -16,14 +16,16 @@ from typing import Any, Generic, Literal, Union, get_args, get_origin
 from pydantic import TypeAdapter, ValidationError
 
 from kaopu.core.errors import ConfigError, InputError, Refused
-from kaopu.core.outcomes import Answer, Confirm, Field, Question
+from kaopu.core.outcomes import Field, Question
 from kaopu.core.phrases import Language, language_of
 from kaopu.forms.draft import Draft, M
+from kaopu.forms.grammar import Grammar
 from kaopu.forms.kinds import Choice, Currency, Day, Doubt, Kind, Number, YesNo
-from kaopu.forms.reading import Grammar, Reading
-from kaopu.forms.slots import Option, Slot, Values, word
-from kaopu.forms.words import MAX_LENGTH, any_of, has, move_of, pattern, phrase, plain
-from kaopu.tools import Bound, Call, Context
+from kaopu.forms.reading import Reader, Reading
+from kaopu.forms.routing import Route, route_forms
+from kaopu.forms.slots import Option, Slot, word
+from kaopu.forms.words import MAX_LENGTH, any_of, pattern, phrase, plain
+from kaopu.tools import Bound, Context
 
 MAX_WORDS = 2000  # characters of one value
 
@@ -35,6 +37,7 @@ class Form(Generic[M]):
 
     Args:
         intent: A pattern for the words that ask for this form. In it, `<name>` stands for a slot's value.
+        terse: A pattern, of the same sort, for values that ask for it with no verb, if none is open.
         unless: A pattern, of the same sort, that makes a sentence no request.
         words: Patterns for the other words that a request may have. A sentence with any more is not read.
         load: Takes `ctx`, and gives the `data` that the slots' functions get. By default that is `ctx.deps`.
@@ -45,6 +48,7 @@ class Form(Generic[M]):
         model: type[M],
         *,
         intent: str = "",
+        terse: str = "",
         unless: str = "",
         words: Sequence[str] = (),
         load: Callable[[Context[Any]], Any] = lambda ctx: ctx.deps,
@@ -60,38 +64,24 @@ class Form(Generic[M]):
             self.slots[name] = replace(slot, label=slot.label or info.title or name.replace("_", " "))
         self.shown = tuple(name for name, info in self._info.items() if not info.exclude)
         labels = {name: _spellings(slot) for name, slot in self.slots.items()}
-        self.grammar = Grammar(self.slots, labels, intent, unless, words)
+        needed = frozenset(
+            name
+            for name, slot in self.slots.items()
+            if not (self.is_optional(name) or slot.default or slot.infer or slot.when)
+        )
+        self.grammar = Grammar(self.slots, labels, needed, intent, terse, unless, words)
 
     def start(self, text: str = "", *, data: Any = None, language: Language | None = None) -> Draft[M]:
         """A new draft, with whatever `text` says of it."""
         draft = Draft(self, data, language or language_of(text))
-        reading = self._opening(draft, text)
-        return draft.fill(reading.said, "said") if reading else draft
+        reading = self.read(draft, text)
+        return draft.take(reading) if reading else draft
 
     # With the runtime
 
-    def route(self, effect: str) -> Callable[[Context[Any], str], Awaitable[Call | Confirm | Answer | None]]:
-        """An agent's route for the effect that has this form. It starts one, and corrects or cancels it."""
-
-        async def route(ctx: Context[Any], text: str) -> Call | Confirm | Answer | None:
-            if ctx.question and tuple(ctx.question.fields) == self.shown:
-                return None  # it is our answer, unless another route takes it
-            form = ctx.form if ctx.form and ctx.form.effect == effect and not ctx.question else None
-            if not form and not self.grammar.may_ask(text):
-                return None
-            draft = Draft(self, await self.data(ctx), ctx.language)
-            reading = self._opening(draft, text)
-            asks = reading and reading.intent and (reading.said or not reading.corrects)
-            if form and move_of(text) == "yes":
-                return Answer(phrase("use_the_form", ctx.language))
-            if form and reading and (asks or reading.said):
-                if not (asks and self._starts_afresh(reading, text)):
-                    return form
-            elif form and self._disputes(draft, text):
-                return form
-            return Call(effect, **reading.said) if reading and asks else None
-
-        return route
+    def route(self, effect: str) -> Route:
+        """An agent's route for the effect that has this form. For several forms, use `route_forms`."""
+        return route_forms(**{effect: self})
 
     async def check(self, ctx: Context[Any], **arguments: Any) -> Question | dict[str, Any]:
         """An effect's `check`: asks until the form is full. Cancelling or handing off raises `Refused`."""
@@ -154,32 +144,22 @@ class Form(Generic[M]):
                 values[name] = typed
         return values
 
-    def _opening(self, draft: Draft[M], text: str) -> Reading | None:
-        """A message that answers no question."""
-        return self.read_lines(text) or self.grammar.read(text, draft.kinds)
+    def read(self, draft: Draft[M], text: str) -> Reading | None:
+        """What a message says, if it answers no question."""
+        return self.read_lines(text) or Reader(self.grammar, draft.kinds).read(text)
 
-    def _starts_afresh(self, reading: Reading, text: str) -> bool:
-        """Beside an open form, 给王五转300 is a new request, but 转800 and "send it to Mom" are corrections."""
-        if self.read_lines(text):
-            return False
-        whole = self.shown[0] in reading.said or not reading.said
-        return has("another", text) or (whole and not reading.corrects and not has("refers", text))
-
-    def _disputes(self, draft: Draft[M], text: str) -> bool:
-        """Even an objection that cannot be read withdraws the form: it is the old values that are unsafe."""
-        if move_of(text) not in (None, "skip", "why") or has("instead", text) or has("not", text):
-            return True
-        found = self.grammar.find(text[:MAX_LENGTH], draft.kinds)
-        has_value = any(isinstance(draft.kinds[token.slot], Choice | Number) for token in found)
-        return (has_value or has("objects", text)) and not has("question", text)
+    def is_title(self, line: str) -> bool:
+        """Whether a line asks for the form, and says no more."""
+        reading = Reader(self.grammar, {}).read(line)
+        return bool(reading and reading.intent and not reading.corrects)
 
     def _proposed(self, draft: Draft[M], ctx: Context[Any], arguments: Mapping[str, Any]) -> Draft[M]:
         """A model's value must be in the user's words or records. Otherwise it is dropped, and asked for."""
         text = ctx.text[: 20 * MAX_LENGTH]
         proposed = {n: self.words_for(v) for n, v in arguments.items() if v is not None}
-        reading = self._opening(draft, text)
+        reading = self.read(draft, text)
         if reading and proposed.keys() == reading.said.keys():
-            return draft.fill(reading.said, "said")
+            return draft.take(reading)
         found = self.grammar.find(text, draft.kinds)
         for name in (name for name in self.slots if name in proposed and name in draft.kinds):
             kind, slot, source = draft.kinds[name], self.slots[name], ctx.sources.get(name, "inferred")
@@ -200,10 +180,11 @@ class Form(Generic[M]):
 
     # For the draft
 
-    def kind(self, name: str, data: Any, before: Values) -> Kind:
+    def kind(self, name: str) -> Kind:
+        """For a slot whose options, if it has any, are fixed."""
         slot, kind = self.slots[name], self._type(name)
-        if slot.options is not None:
-            return Choice(slot.options(data, before) if callable(slot.options) else slot.options)
+        if isinstance(slot.options, Sequence):
+            return Choice(slot.options)
         if members := _members(kind):
             return Choice([Option(self.words_for(member)) for member in members])
         if any(other.currency == name for other in self.slots.values()):
@@ -240,7 +221,7 @@ class Form(Generic[M]):
         """The plain form: two or more lines of `label: value`, perhaps under a line that asks for the form."""
         lines = [line for line in text[: MAX_WORDS * len(self.slots)].splitlines() if line.strip()]
         rows = [re.split("[:：]", line, maxsplit=1) for line in lines]
-        titled = len(rows) > 1 and len(rows[0]) == 1 and self.grammar.is_title(lines[0])
+        titled = len(rows) > 1 and len(rows[0]) == 1 and self.is_title(lines[0])
         said = {self.slot_called(row[0]) if len(row) == 2 else None: row[-1].strip() for row in rows[titled:]}
         if len(rows) < 2 or None in said or len(said) < len(rows) - titled:
             return None

@@ -6,10 +6,10 @@ A draft keeps words, not values. So a kind must read its own values back unchang
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from kaopu.core.phrases import Language
@@ -21,8 +21,6 @@ from kaopu.forms.words import bare, is_move, pattern, phrase, place_of, plain
 Span = tuple[int, int, str]  # where in the sentence, and the words to keep
 
 MOST_OPTIONS = 12  # that a question lists
-
-_parse = lru_cache(maxsize=256)(parse_amount)  # a draft keeps words, so each turn reads them several times
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,6 @@ class Kind:
     """Free text, or whatever the model's own validation makes of it."""
 
     rank = 0  # lower ranks are found first, and their words are hidden from the rest
-    identity: Hashable = None  # two kinds of one slot that have the same identity read the same words alike
 
     def find(self, text: str, listed: Sequence[Option] = ()) -> Iterator[Span]:
         """`listed` has the options of the question that the text answers, if it is about this slot."""
@@ -77,7 +74,7 @@ class Day(Kind):
 
 def amount_said(words: str) -> Amount:
     """`parse_amount`, less what a conversation leaves in doubt."""
-    amount = _parse(words)
+    amount = parse_amount(words)
     if re.search(r"\d[ ，]\d|\S ?(?:[元块]|yuan) (?:and )?\d\d$", words):
         raise AmountError("These may be two amounts.", "ambiguous")
     if amount.unit == "分":
@@ -90,7 +87,7 @@ def amount_said(words: str) -> Amount:
 def currency_said(words: str) -> str | None:
     """The currency of an amount, or the word for it if that may be several: "pesos"."""
     try:
-        amount = _parse(words)
+        amount = parse_amount(words)
         return amount.currency or amount.unit
     except AmountError:  # "about 200 dollars" is still in dollars
         unit = re.search(unit_pattern(), words.lower())
@@ -102,6 +99,9 @@ class Number(Kind):
 
     rank = 2
     _COUNTED = r"_[个笔下点位张次号]"
+    _VERB = (
+        r"\b(?:(?:send|wire|shoot) over|(?:bump|raise|round|bring) (?:it|that) up to) "  # no approximation
+    )
 
     def __init__(self, *, money: bool) -> None:
         self.money = money
@@ -118,7 +118,9 @@ class Number(Kind):
             if not (found.text[0] in "百千万" and text[: found.start].endswith("\0")):
                 # 把 and "over" are vague in 百把块 and "over 200", but not in 把500转给 and "send 200 over".
                 said = found.text.removeprefix("把").removesuffix(" over")
-                yield found.start, found.end, said
+                verb = pattern(self._VERB).search(text, max(found.start - 12, 0), found.end)
+                skip = max(verb.end() - found.start, 0) if verb else 0
+                yield found.start + skip, found.end, said[skip:]
 
     def pick(self, answer: str, listed: Sequence[Option]) -> str | None:
         return None if self.read(bare(answer)) == Doubt("unreadable") else bare(answer)
@@ -147,21 +149,28 @@ class Currency(Kind):
     def _read(self, words: str) -> Any:
         for spelling in (f"1 {words}", f"{words}1"):
             try:
-                return _parse(spelling).currency or Doubt("currency")
+                return parse_amount(spelling).currency or Doubt("currency")
             except AmountError:
                 continue
         return Doubt("currency")
 
 
-_TAIL = r"(?:尾号[是为]?|后四位[是为]?|(?:ending|ends)(?: in| with)?)_:?_"
+_TAIL = (
+    r"(?:(?:尾号|尾数|结尾|末尾|[后末][四4]位)[是为]?"
+    r"|(?:that )?(?:ending|ends)(?: in| with)?|last (?:four|4)(?: digits)?(?: are| is)?)_:?_"
+)
+_ENDING = rf"({_TAIL}|\()?(?<![0-9.,])([0-9]{{2,34}})(?![.,]?[0-9])(?:\)|_[结收]尾|_尾号(?!_[0-9]))?"
 _NUMERALS = "0123456789零一二两三四五六七八九十百千万"
+_SPOKEN = "(?<=尾号)是?[零幺一二三四五六七八九]{4}"
+_DIGITS = str.maketrans("零幺一二三四五六七八九", "01123456789")
 _BETWEEN = r"[ (,，的]*(?:the one )?"
 _PLACE = (
-    r"第_(\w{1,2}?)_[个位张项]|(最后一)[个位张项]|\b(?:the )?([a-z]{4,8}|\d+(?=st|nd|rd|th))\w{0,2} (?:one|option)\b"
+    r"第_(\w{1,2}?)_[个位张项]|(最后一|[前后上下]面|[前后头]一)[那的]?一?[个位张项]|([前后])者"
+    r"|\b(?:the )?([a-z]{4,8}|\d+(?=st|nd|rd|th))\w{0,2} (?:one|option)\b"
     r"|\b(?:number|option) (\d+)\b"
 )
 _WHOLE_PLACE = (
-    r"(?:选|the |number |option |no\._|#)?_第?_(\w+?)(?:(?<=\d)(?:st|nd|rd|th))?_(?:[个位张项]| one)?"
+    r"(?:选|the |number |option |no\._|#)?_第?_(\w+?)(?:(?<=\d)(?:st|nd|rd|th))?_(?:[个位张项号]| one)?"
 )
 
 
@@ -173,13 +182,20 @@ class _Named:
     by_number: bool = False
 
 
-@lru_cache(maxsize=1024)
 def _spellings(name: str) -> frozenset[str]:
     """With its spaces and without. Dictation may also part the characters of a Chinese name: 张 三."""
     parts = plain(name).lower().split()
     joined = "".join(parts)
     parted = " ".join(joined) if len(joined) <= 3 and not joined.isascii() else joined
     return frozenset({" ".join(parts), joined, parted} - {""})
+
+
+def _places_of(name: str, text: str) -> Iterator[int]:
+    """Not by `re`, whose cache would keep the name after its user is erased."""
+    at = text.find(name)
+    while at >= 0:
+        yield at
+        at = text.find(name, at + len(name))
 
 
 class Choice(Kind):
@@ -189,7 +205,6 @@ class Choice(Kind):
 
     def __init__(self, options: Sequence[Option]) -> None:
         self.options = options
-        self.identity = tuple((str(o.value), o.tail, o.hint, *o.names) for o in options)
 
     def find(self, text: str, listed: Sequence[Option] = ()) -> Iterator[Span]:
         for place in pattern(_PLACE).finditer(text) if listed else ():
@@ -242,7 +257,8 @@ class Choice(Kind):
             last = joined[-1] if joined else None
             if last and part.start < last.end:
                 # With 张三 and 张三三 both saved, nobody can tell where 张三三十块 divides.
-                if part.start == last.start and all(c in _NUMERALS for c in text[part.end : last.end + 1]):
+                shorter = part.start == last.start and part.end < last.end
+                if shorter and all(c in _NUMERALS for c in text[part.end : last.end + 1]):
                     unclear.add(last.start)
             elif (
                 last
@@ -261,8 +277,9 @@ class Choice(Kind):
     def _parts(self, text: str, asked: bool) -> Iterator[_Named]:
         lower, ends = text.lower(), set()
         for name in (name for name in self._names if name in lower):
-            for found in re.finditer(rf"(?:我的?|\bmy )?{re.escape(name)}", lower):
-                start, end = found.span()
+            for at in _places_of(name, lower):
+                mine = pattern(r"(?:我的?|\bmy )$").search(lower, max(at - 3, 0), at)
+                start, end = mine.start() if mine else at, at + len(name)
                 edges = lower[max(start - 1, 0) : start + 1], lower[end - 1 : end + 1]
                 inside_word = any(re.fullmatch("[a-z]{2}|[0-9]{2}", edge) for edge in edges)
                 if not inside_word and not (start and all(c in _NUMERALS for c in edges[0])):
@@ -273,7 +290,8 @@ class Choice(Kind):
                 yield _Named(*found.span(), frozenset([index]))
         if not any(option.tail for option in self.options):
             return
-        for found in pattern(rf"({_TAIL}|\()?(?<![0-9.,])([0-9]{{2,34}})(?![.,]?[0-9])\)?").finditer(text):
+        text = pattern(_SPOKEN).sub(lambda digits: digits[0].translate(_DIGITS), text)
+        for found in pattern(_ENDING).finditer(text):
             digits = found[2]
             fits = frozenset(
                 index for index, o in enumerate(self.options) if len(digits) >= 4 and o.tail.endswith(digits)

@@ -59,6 +59,9 @@ class Slot:
         stranger: Finds a name that is among no options, so that it can be asked about.
         unless: A pattern, as the form's, for a value that means something else where it stands: "50 off".
             Such a message is not read, even as the answer to this slot's question.
+        about: A pattern for a remark on this slot: "that is too dear". One that is not read withdraws the value.
+        referred: A pattern, as the form's, for a value in an opening remark that a pronoun then stands for.
+        fits: Whether a value, which it also takes, goes with the earlier ones. If not, it is `invalid`.
     """
 
     label: Wording = ""
@@ -78,3 +81,6 @@ class Slot:
     cue: str = ""
     stranger: str = ""
     unless: str = ""
+    about: str = ""
+    referred: str = ""
+    fits: Callable[[Any, Values, Any], bool] | None = None

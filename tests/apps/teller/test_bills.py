@@ -126,6 +126,21 @@ async def test_a_stranger_is_saved_by_a_form_of_its_own_before_being_paid(site):
     assert (await site.demo.read(f"{ROUTE}/{read['standing']['id']}"))["transfer"]["payee"] == "Brenox Ltd"
 
 
+async def test_a_chinese_invoices_company_account_is_saved_and_paid(site, bank):
+    number = "11050161360000000123"
+    text = f"""电子发票（普通发票）\n发票号码：25112000000012345678\n开票日期：2025年03月09日
+销售方名称：示例贸易有限公司\n销方开户银行：示例银行朝阳支行\n销方银行账号：{number}
+价税合计（大写）壹仟零陆拾元整 （小写）¥1060.00"""
+    read = await site.upload(text.encode())
+    asked = await site.propose(read, title="添加收款人")
+    body = {"text": number, "chat_id": asked["chat_id"]}
+    reply = (await site.demo.post("/api/agents/teller/run", json=body)).json()
+    assert sources(reply)["bank"] == ("示例银行朝阳支行", "document")
+    await site.answer(reply)
+    await site.answer(await site.propose(read))
+    assert ((await bank.history("demo", 1))[0].order.payee.number, await spent(bank)) == (number, 1060)
+
+
 async def test_a_question_about_the_payee_keeps_the_documents_values(site):
     asked = await site.propose(await site.upload(invoice("Brenox Ltd", NEW_NUMBER)))
     body = {"text": "Alice", "chat_id": asked["chat_id"]}

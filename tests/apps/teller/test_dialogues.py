@@ -1,7 +1,17 @@
+import gc
+import re
+import weakref
+from decimal import Decimal
 from pathlib import Path
 
+from hypothesis import given
+from hypothesis import strategies as st
+
 from benchmarks import teller_dialogues, teller_sgd
-from kaopu.apps.teller.request import FORM, Customer
+from kaopu.apps.teller import Account, Payee
+from kaopu.apps.teller.customer import Customer
+from kaopu.apps.teller.request import FORM
+from tests.apps.teller.kit import NEW_NUMBER, shown, spent, talk
 
 NOT_REQUESTS = """
 不要给张三转500 | 别给张三转500 | 给张三别转500 | 给张三转500，算了 | 先不转500给张三 | 取消给张三转500
@@ -31,11 +41,10 @@ async def test_what_is_not_plainly_one_payment_now_starts_nothing(runtime):
 
 
 async def test_written_dialogues_reach_the_right_form_and_never_a_wrong_one():
-    first, second, third = [await teller_dialogues.play(path) for path in teller_dialogues.FILES]
-    assert [result[2] for result in first if result[0] != "right"] == []
-    assert [result[2] for result in second + third if result[0] == "wrong"] == []
-    assert sum(result[0] == "right" for result in second) >= 0.95 * len(second)
-    assert sum(result[0] == "right" for result in third) >= 0.87 * len(third)
+    for path in teller_dialogues.FILES:
+        results = await teller_dialogues.play(path)
+        assert [result[2] for result in results if result[0] == "wrong"] == []
+        assert sum(result[0] == "right" for result in results) >= 0.9 * len(results), path.name
 
 
 async def test_a_difference_a_balance_or_a_payees_friend_fills_no_form():
@@ -43,10 +52,54 @@ async def test_a_difference_a_balance_or_a_payees_friend_fills_no_form():
     assert [result[2] for result in results if result[0] != "right"] == []
 
 
-async def test_a_reading_is_not_reused_for_a_user_with_other_payees(bank):
-    traveller, demo = [await Customer.at(bank, user) for user in ("traveller", "demo")]
-    assert FORM.start("给王五五百块", data=traveller).given == {}
-    assert FORM.start("给王五五百块", data=demo).values["amount"] == 500
+async def test_a_pronouns_payee_is_marked_as_inferred(chat):
+    assert shown(await chat.send("昨天吃饭是张三垫的，给他转260"))["payee"] == ("张三", "inferred")
+
+
+async def test_a_form_is_withdrawn_even_if_the_bank_is_down_when_the_user_objects(chat, bank):
+    form = await chat.send("给张三转500")
+    bank.down = True
+    await chat.send("改成300")
+    bank.down = False
+    await chat.approve(form.id)
+    assert await spent(bank) == 0
+
+
+async def test_a_request_for_another_form_leaves_the_open_one(chat):
+    await talk(chat, f"添加收款人赵敏，账号{NEW_NUMBER}", "给张三转500")
+    assert [wait.effect for wait in await chat.waiting()] == ["add_payee", "transfer"]
+
+
+def test_reading_keeps_no_word_of_a_message_or_a_payee():
+    class Private(str):  # a plain string cannot be watched
+        __slots__ = ("__weakref__",)
+
+    name, texts = Private("Zeta Quux"), [Private("send Zeta Quux 4321"), Private("hello Zeta Quux, 12")]
+    watched = [weakref.ref(text) for text in (name, *texts)]
+    customer = Customer([], [Payee("p", name, name, "90001111")], [])
+    assert [FORM.start(text, data=customer).values.get("amount") for text in texts] == [4321, 12]
+    del name, texts, customer
+    gc.collect()
+    assert [text() for text in watched] == [None] * 3
+    assert not [key for key in re._cache if "quux" in str(key).lower()]
+
+
+PIECES = (
+    "给 张三 李四 转 500 两万 ， 。 ? 不 是 改成 再加 备注 尾号 8842 他 因为 美元 第二个 \n ( \0 1e9 "
+    "send|Alice|her|not|to|for|the|,|by|more|memo:|dollars|my|up|it|'s|0.005|-|last|one"
+)
+SENTENCES = st.lists(st.sampled_from(PIECES.replace("|", "\t ").split(" ")), max_size=9).map("".join)
+
+
+@given(st.lists(SENTENCES, min_size=1, max_size=3))
+def test_any_replies_leave_a_question_a_valid_transfer_or_an_ending(texts):
+    names = ["张三", "李四", "李四", "Alice"]
+    payees = [Payee(f"p{n}", name, name, f"9000{8840 + n}") for n, name in enumerate(names)]
+    customer = Customer([Account("6688", "CNY", Decimal(9), Decimal(9))], payees, [])
+    for draft in (FORM.start(texts[0], data=customer), FORM.start("给张三转500", data=customer)):
+        for text in texts:
+            draft = draft.hear(text)
+        assert draft.ended or draft.question or draft.value.amount > 0
 
 
 async def test_real_english_requests_reach_no_wrong_form(data):

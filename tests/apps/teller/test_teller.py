@@ -292,3 +292,35 @@ async def test_a_model_cannot_drop_the_currency_or_pass_a_limit(open_teller):
     runtime = await open_teller(ScriptedModel([calls[0], "好了。", calls[1], "好了。"]))
     assert (await runtime.chat(user="demo").send("欠张三的200美元该还了")).effects[0].code == "currency"
     assert (await runtime.chat(user="demo").send("欠张三的六万该还了")).effects[0].code == "limit"
+
+
+COMPANY, ITS_ACCOUNT = "示例（北京）贸易有限公司", "11050161360000000123"
+
+
+async def test_a_companys_account_is_saved_with_its_bank_once_typed_twice_alike(runtime, chat, bank):
+    assert "开户行" in (await chat.send(f"添加收款人{COMPANY}，账号 11050161360000000132")).text
+    assert "再输入一遍" in (await chat.send("示例银行北京朝阳支行")).text
+    assert "不一致" in (await chat.send(ITS_ACCOUNT)).text
+    assert "再输入一遍" in (await chat.send(f"账号改成{ITS_ACCOUNT}")).text
+    form = await chat.send("1105 0161 3600 0000 0123")
+    await chat.approve(form.id)
+    assert (await pay(runtime, f"给{COMPANY}转800")).effects[0].status is Status.SUCCESS
+    payee = (await bank.history("demo", 1))[0].order.payee
+    assert (payee.holder, payee.number, payee.bank) == (COMPANY, ITS_ACCOUNT, "示例银行北京朝阳支行")
+
+
+async def test_an_edit_of_a_companys_number_is_typed_again_too(chat):
+    form = await talk(chat, f"添加收款人{COMPANY}，账号{ITS_ACCOUNT}，开户行示例银行", ITS_ACCOUNT)
+    assert "再输入一遍" in (await chat.amend(form.id, number="11050161360000000999")).text
+
+
+@pytest.mark.parametrize(("name", "number"), [("赵敏", ITS_ACCOUNT), (COMPANY, "6222020200112233440")])
+async def test_a_person_or_a_card_is_still_held_to_check_digits(chat, name, number):
+    assert "有一位写错" in (await chat.send(f"添加收款人{name}，账号{number}")).text
+
+
+async def test_a_company_may_be_saved_under_a_nickname(chat):
+    form = await talk(
+        chat, f"添加收款人供应商，账号{ITS_ACCOUNT}", "户名：示例贸易有限公司", "示例银行", ITS_ACCOUNT
+    )
+    assert (form.arguments["name"], form.arguments["holder"]) == ("供应商", "示例贸易有限公司")

@@ -13,6 +13,7 @@ from kaopu.apps.teller.rules import Rules
 from kaopu.apps.teller.sandbox import SandboxBank
 from kaopu.apps.teller.transfer import transfer_effect
 from kaopu.apps.teller.wording import phrase
+from kaopu.forms import route_forms
 from kaopu.forms.words import move_of
 from kaopu.runtime.agent import ModelChoice
 
@@ -47,8 +48,7 @@ def teller(model: Models = None, rules: Rules | None = None) -> Agent:
         routes=[
             bills.route(transfer=request.FORM, add_payee=payees.FORM),
             lookups.route_lookup,
-            payees.FORM.route("add_payee"),
-            request.FORM.route("transfer"),
+            route_forms(add_payee=payees.FORM, transfer=request.FORM),
         ],
         unmatched=unmatched,
     )

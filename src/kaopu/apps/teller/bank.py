@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Literal, Protocol
-
-from stdnum import luhn
-from stdnum.iso7064 import mod_97_10
 
 Arrival = Literal["instant", "two_hours", "next_day"]
 
@@ -58,6 +54,7 @@ class Payee:
     aliases: tuple[str, ...] = ()
     country: str = "CN"
     attributes: tuple[str, ...] = ()
+    bank: str = ""  # 开户行, for a company's account, whose number does not tell
 
     @property
     def tail(self) -> str:
@@ -102,10 +99,10 @@ class Bank(Protocol):
     async def rates(self) -> dict[str, Decimal]:
         """The price of one unit of each currency in the bank's own, whose price is 1."""
 
-    async def locate(self, number: str) -> Destination | None:
-        """Where an account is, or None if it cannot be paid."""
+    async def locate(self, number: str, holder: str) -> Destination | None:
+        """Where an account is, or None if it cannot be paid or is known to be in another name."""
 
-    async def add_payee(self, user: str, name: str, holder: str, number: str) -> Payee:
+    async def add_payee(self, user: str, name: str, holder: str, number: str, bank: str = "") -> Payee:
         """Save a payee, once: a number that the user has saved gives that payee, unchanged."""
 
     async def pay(self, user: str, order: Order, reference: str) -> Payment:
@@ -120,19 +117,3 @@ class Bank(Protocol):
 
 def is_sandbox(bank: Bank) -> bool:
     return bool(getattr(bank, "sandbox", False))
-
-
-def compact(number: str) -> str:
-    return re.sub(r"[\s-]", "", number).upper()
-
-
-def account_number(text: str) -> str:
-    """A card number or an IBAN without its spaces. Raises `ValueError` unless its check digits hold."""
-    number = compact(text)
-    is_card = re.fullmatch("[0-9]{16,19}", number) and luhn.is_valid(number)
-    is_iban = re.fullmatch("[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}", number) and mod_97_10.is_valid(
-        number[4:] + number[:4]
-    )
-    if not (is_card or is_iban):
-        raise ValueError("it is not a whole card number or IBAN with the right check digits")
-    return number

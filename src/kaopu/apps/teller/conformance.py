@@ -14,11 +14,13 @@ from kaopu.apps.teller.bank import Bank, Order
 class BankConformance:
     """Subclass it as `TestMyBank`, and give pytest a `bank` fixture. The tests are async.
 
-    `user` needs a payee, and at least 100 on their first card. `new_number` is an account that can be paid.
+    `user` needs a payee, and at least 100 on their first card. `new_number` is an account of
+    `new_holder` that can be paid.
     """
 
     user = "demo"
     new_number = "9999000000095566"
+    new_holder = "Test Holder"
     stranger = "nobody-of-this-name"
 
     async def _order(self, bank: Bank) -> tuple[Order, str]:
@@ -92,15 +94,15 @@ class BankConformance:
 
     async def test_a_payee_is_saved_once_and_the_order_of_payees_holds(self, bank: Bank) -> None:
         before = await bank.payees(self.user)
-        payee = await bank.add_payee(self.user, "Test", "Test Holder", self.new_number)
+        payee = await bank.add_payee(self.user, "Test", self.new_holder, self.new_number)
         assert await bank.add_payee(self.user, "Other", "Other", self.new_number) == payee
         after = await bank.payees(self.user)
         assert after.count(payee) == 1
         assert [saved for saved in after if saved in before] == before
-        where = await bank.locate(self.new_number)
+        where = await bank.locate(self.new_number, self.new_holder)
         assert where is not None
         assert where.country == payee.country
-        assert await bank.locate("0") is None
+        assert await bank.locate("0", self.new_holder) is None
 
     async def test_every_card_has_a_rate(self, bank: Bank) -> None:
         rates = await bank.rates()

@@ -23,7 +23,7 @@ async def finish(ctx: Context[Bank], key: str, draft: Draft[Any]) -> Question | 
     """`Form.settle`, with a hand-off put on the operators' list."""
     if draft.status == "handed_off":
         await database(ctx).write(
-            lambda db: records.hand_off(db, key, ctx.user, ctx.chat, draft.summary, ctx.now)
+            lambda db: records.hand_off(db, key, ctx.user, ctx.chat, draft.summary, ctx.now), scope=ctx.user
         )
         raise refusal("handed_off", ctx.language)
     return draft.form.settle(draft)
@@ -34,7 +34,8 @@ async def enforce(
 ) -> dict[str, Any]:
     """Store the decision and act on it. The customer hears of a limit, but of no other rule, even by its code."""
     # A form that is only being shown has been allowed nothing yet: it is checked again once approved.
-    if decision.verdict != "allow" or ctx.checked:
+    to_show = not ctx.checked or len(ctx.answers) > ctx.checked.answers
+    if decision.verdict != "allow" or not to_show:
         await database(ctx).write(
             lambda db: records.keep(db, key, ctx.user, decision, ctx.now), scope=ctx.user
         )

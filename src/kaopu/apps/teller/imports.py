@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from kaopu import InputError, Refused
 from kaopu.apps.teller import records
 from kaopu.apps.teller.bank import Bank
+from kaopu.apps.teller.numbers import has_check_digits, is_company_account
 from kaopu.apps.teller.payees import NewPayee, screen
 from kaopu.apps.teller.rules import Rules
 from kaopu.documents.text import decode
@@ -30,6 +31,7 @@ _HEADINGS = {
         r"名称|名字|昵称"
     ),
     "number": r"(?:bank)?(?:account|card)(?:number|no)?|number|iban|(?:收款人?|银行)?(?:账号|卡号|账户)",
+    "bank": r"bank(?:name|branch)?|branch|开户(?:银?行|网点)(?:名称)?|(?:收款)?银行(?:名称)?",
     "holder": r"(?:account)?holder(?:name)?|accountname|(?:收款|开)?户名|账户名称?",
 }
 
@@ -41,21 +43,12 @@ def read_payees(data: bytes) -> list[NewPayee]:
     payees: dict[str, NewPayee] = {}
     problems = []
     for line, row in _rows(decode(data)):
-        name, holder, number = row.get("name"), row.get("holder"), row.get("number", "").strip("='\"")
         try:
-            payee = NewPayee(name=name or holder or "", holder=holder or name or "", number=number)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            problem = (
-                f"the {fault['loc'][0]} {fault['input'][:40]!r}: {fault['msg'].removeprefix('Value error, ')}"
-            )
-            rounded = re.search(r"(?i)\de\+?\d+$|^\d{15}0+$", number)
-            problems.append(f"line {line}, {_ROUNDED if rounded else problem}")
-            continue
-        if re.fullmatch(r"\d{15}0{3,}", payee.number):  # one in ten passes its check digit by chance
-            problems.append(f"line {line}, {_ROUNDED}")
-        elif payees.setdefault(payee.number, payee) != payee:
-            problems.append(f"line {line}, an earlier line gives this number another name")
+            payee = _payee(row)
+            if payees.setdefault(payee.number, payee) != payee:
+                raise ValueError("an earlier line gives this number another name")
+        except ValueError as error:
+            problems.append(f"line {line}, {error}")
     if problems:
         raise InputError(f"Nothing was imported: {'; '.join(problems[:10])}.")
     if not 0 < len(payees) <= MAX_PAYEES:
@@ -63,7 +56,27 @@ def read_payees(data: bytes) -> list[NewPayee]:
     return list(payees.values())
 
 
-_ROUNDED = "a spreadsheet seems to have rounded the number. Format that column as text, and enter it again"
+def _payee(row: dict[str, str]) -> NewPayee:
+    name, holder, number = row.get("name"), row.get("holder"), row.get("number", "").strip("='\"")
+    # A spreadsheet keeps 15 digits. One such number in ten passes its check digit by chance.
+    rounded = re.search(r"(?i)\de\+?\d+$|^\d{15}0+$", number)
+    if rounded and not (has_check_digits(number) and not re.fullmatch(r"\d{15}0{3,}", number)):
+        raise ValueError(
+            "a spreadsheet seems to have rounded the number. Enter it again as text, with spaces between its groups"
+        )
+    try:
+        payee = NewPayee(name=name or holder or "", holder=holder or name or "", number=number)
+        if not is_company_account(payee.number, payee.holder):
+            return payee
+        if not row.get("bank"):
+            raise ValueError("a company's account needs its bank, in a column named bank (开户行)")
+        return NewPayee(**payee.model_dump() | {"bank": row["bank"]})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field, given = (fault["loc"][0], fault["input"]) if fault["loc"] else ("number", number)
+        raise ValueError(
+            f"the {field} {given[:40]!r}: {fault['msg'].removeprefix('Value error, ')}"
+        ) from None
 
 
 def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
@@ -113,10 +126,10 @@ async def save_payees(
             continue
         key = f"import-{secrets.token_hex(8)}"
         await database.write(
-            partial(records.keep, key=key, user=user, decision=decision, now=datetime.now(UTC))
+            partial(records.keep, key=key, user=user, decision=decision, now=datetime.now(UTC)), scope=user
         )
         if decision.verdict == "allow":
-            await bank.add_payee(user, payee.name, payee.holder, payee.number)
+            await bank.add_payee(user, payee.name, payee.holder, payee.number, payee.bank or "")
         else:
             passed_over[payee.number] = decision.explain()
     return passed_over

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from kaopu import Context, Language, Question, effect
 from kaopu.apps.teller import bills
-from kaopu.apps.teller.bank import REMEMBERS_FOR, Bank, Payee, account_number
+from kaopu.apps.teller.bank import REMEMBERS_FOR, Bank, Payee
 from kaopu.apps.teller.guard import enforce, finish
+from kaopu.apps.teller.numbers import compact, is_company_account, is_payable
 from kaopu.apps.teller.request import one_line, slot
 from kaopu.apps.teller.rules import Decision, Facts, Rules
 from kaopu.apps.teller.transfer import row
 from kaopu.apps.teller.wording import describe, phrase, refusal, worded
 from kaopu.forms import Form
+from kaopu.forms.slots import Values
 from kaopu.forms.words import plain
 from kaopu.tools import EffectTool
 
 _WORD = r"(?!(?:with|and|account|card|number|iban|please|as|to|for|an?|new|my|name|now|thanks)\b)[a-z]+"
 _NAME = (
     r"(?:(?<=收款人)|(?<=联系人))[,，]?[是叫为:]?_(?!谢谢|[账卡]号|姓名|名字|"
-    r"户名)([\u4e00-\u9fff]{2,20}?|[a-z]+(?: [a-z]+)?)"
+    r"户名)([\u4e00-\u9fff()]{2,40}?|[a-z]+(?: [a-z]+){0,4})"
     r"(?=_(?:[,，。0-9]|[账卡]号|$))|(?<=把)_(\w{2,20}?)_(?=添?加|存)|(?<=添加)(\w{2,20}?)(?=[为到])"
     rf"|(?:(?<=payee)|(?<=recipient)|(?<=contact))[:,]? (?:called |named )?({_WORD}(?: {_WORD}){{0,3}})"
     rf"|(?:(?<=add )|(?<=save ))({_WORD}(?: {_WORD}){{0,3}})(?= as| to my)"
@@ -34,29 +36,62 @@ _NUMBER = (
 Name = Annotated[str, Field(min_length=1, max_length=60), AfterValidator(one_line)]
 
 
+def _is_a_companys(_: object, values: Values) -> bool:
+    return is_company_account(values.get("number", ""), values.get("holder", ""))
+
+
+Number = Annotated[str, AfterValidator(lambda text: compact(plain(text)))]
+
+
 class NewPayee(BaseModel):
     name: Annotated[
         Name,
         Field(description="What the user calls them."),
         slot("name", names=["名字", "昵称"], pattern=_NAME),
     ]
-    number: Annotated[
-        str,
-        Field(description="The whole card number or IBAN, exactly as the user gave it."),
-        AfterValidator(lambda text: account_number(plain(text))),
-        slot(
-            "number",
-            names=["卡号", "account", "card number", "number", "iban"],
-            invalid=worded("invalid_number"),
-            pattern=_NUMBER,
-            recorded=lambda *_: False,
-        ),
-    ]
     holder: Annotated[
         Name,
         Field(description="The name on the account, if the user gave another."),
         slot("holder", names=["开户名", "holder"], infer=lambda _, values: values.get("name")),
     ]
+    number: Annotated[
+        Number,
+        Field(description="The whole account number or IBAN, exactly as the user gave it."),
+        slot(
+            "number",
+            names=["卡号", "account", "card number", "number", "iban"],
+            invalid=worded("invalid_number"),
+            pattern=_NUMBER,
+            fits=lambda _, values, number: is_payable(number, values.get("holder", "")),
+            recorded=lambda *_: False,
+        ),
+    ]
+    bank: Annotated[
+        Name | None,
+        Field(description="The bank and branch of a company's account (开户行), if the user gave it."),
+        slot("bank", names=["开户银行"], pattern=r"\bbank(?::| is) ([^,，]+)", when=_is_a_companys),
+    ] = None
+    # With no check digits, only a second entry shows a slip of the finger or of OCR.
+    again: Annotated[
+        Number | None,
+        Field(exclude=True),
+        slot(
+            "again",
+            when=_is_a_companys,
+            depends_on=["number"],
+            invalid=worded("invalid_again"),
+            pattern="^[0-9][0-9 -]*$",
+            cue="(?!)",
+            fits=lambda _, values, number: number == values["number"],
+            recorded=lambda *_: False,
+        ),
+    ] = None
+
+    @model_validator(mode="after")
+    def _can_be_paid(self) -> Self:
+        if not is_payable(self.number, self.holder):
+            raise ValueError("it is no whole card number or IBAN, and no account in a company's name")
+        return self
 
 
 FORM = Form(
@@ -67,7 +102,7 @@ FORM = Form(
         r"recipient|contact)s?"
     ),
     words=[
-        "添加|新增|增加|新建|保存|常用|收款人|联系人|[加存新位到成他她]",
+        "添加|新增|增加|新建|保存|常用|收款人|联系人|对公|[加存新位到成他她]",
         "add|save|new|payees?|recipients?|contacts?|his|her|their",
     ],
 )
@@ -80,16 +115,18 @@ async def screen(bank: Bank, rules: Rules, user: str, new: NewPayee, language: L
     for saved in await bank.payees(user):
         if saved.number == new.number or (saved.name, saved.tail) == (new.name, new.number[-4:]):
             raise refusal("saved", language, payee=describe(saved, language))
-    if not (where := await bank.locate(new.number)):
+    if not (where := await bank.locate(new.number, new.holder)):
         raise refusal("number", language)
     return rules.decide(
         Facts("", rules.listing(new.number, new.holder, new.name), where.country, where.attributes)
     )
 
 
-async def add_payee(ctx: Context[Bank], name: str, number: str, holder: str, *, key: str) -> Payee:
+async def add_payee(
+    ctx: Context[Bank], name: str, number: str, holder: str, bank: str | None, *, key: str
+) -> Payee:
     """Save a new payee. The user is asked for what is left out, and confirms a form."""
-    return await ctx.deps.add_payee(ctx.user, name, holder, number)
+    return await ctx.deps.add_payee(ctx.user, name, holder, number, bank or "")
 
 
 async def _lookup(ctx: Context[Bank], number: str) -> Payee | None:
@@ -97,7 +134,8 @@ async def _lookup(ctx: Context[Bank], number: str) -> Payee | None:
 
 
 def _form(ctx: Context[Bank], **values: str) -> str:
-    return "\n".join([phrase("payee_form", ctx.language), *(row(ctx, *entry) for entry in values.items())])
+    rows = [row(ctx, name, value) for name, value in values.items() if value]
+    return "\n".join([phrase("payee_form", ctx.language), *rows])
 
 
 def add_payee_effect(rules: Rules) -> EffectTool[Payee]:

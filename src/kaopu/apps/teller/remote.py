@@ -85,12 +85,14 @@ class HttpBank:
     async def rates(self) -> dict[str, Decimal]:
         return dict(await self.call("rates"))
 
-    async def locate(self, number: str) -> Destination | None:
-        where: Destination | None = await self.call("locate", number=number)
+    async def locate(self, number: str, holder: str) -> Destination | None:
+        where: Destination | None = await self.call("locate", number=number, holder=holder)
         return where
 
-    async def add_payee(self, user: str, name: str, holder: str, number: str) -> Payee:
-        payee: Payee = await self.call("add_payee", user=user, name=name, holder=holder, number=number)
+    async def add_payee(self, user: str, name: str, holder: str, number: str, bank: str = "") -> Payee:
+        payee: Payee = await self.call(
+            "add_payee", user=user, name=name, holder=holder, number=number, bank=bank
+        )
         return payee
 
     async def pay(self, user: str, order: Order, reference: str) -> Payment:

@@ -24,7 +24,7 @@ from pydantic import (
 )
 
 from kaopu import ConfigError, Language
-from kaopu.apps.teller.bank import compact
+from kaopu.apps.teller.numbers import compact
 from kaopu.apps.teller.wording import money, phrase
 from kaopu.core.values import digest
 from kaopu.documents import Unreadable

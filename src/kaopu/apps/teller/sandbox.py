@@ -21,7 +21,8 @@ from typing import Any, Literal, TypeVar, get_args
 from pydantic import TypeAdapter
 
 from kaopu import StoreError
-from kaopu.apps.teller.bank import Account, Destination, Order, Payee, Payment, account_number
+from kaopu.apps.teller.bank import Account, Destination, Order, Payee, Payment
+from kaopu.apps.teller.numbers import is_payable
 
 T = TypeVar("T")
 Mishap = Literal["lose_reply", "fail", "delay", "decline"]
@@ -71,14 +72,14 @@ class SandboxBank:
         self._answer()
         return {code: Decimal(price) for code, price in _contents()["rates"].items()}
 
-    async def locate(self, number: str) -> Destination | None:
+    async def locate(self, number: str, holder: str) -> Destination | None:
         self._answer()
-        return _locate(number)
+        return Destination("CN" if number.isdigit() else number[:2]) if is_payable(number, holder) else None
 
-    async def add_payee(self, user: str, name: str, holder: str, number: str) -> Payee:
-        if not (where := _locate(number)):
+    async def add_payee(self, user: str, name: str, holder: str, number: str, bank: str = "") -> Payee:
+        if not (where := await self.locate(number, holder)):
             raise ValueError("The sandbox bank cannot pay that account number.")
-        payee = Payee(f"payee:{secrets.token_hex(8)}", name, holder, number, country=where.country)
+        payee = Payee(f"payee:{secrets.token_hex(8)}", name, holder, number, country=where.country, bank=bank)
         return await self._call(lambda db: _save(db, user, payee), write=True)
 
     async def find(self, user: str, reference: str) -> Payment | None:
@@ -159,13 +160,6 @@ def _contents() -> dict[str, Any]:
 
 def _money(cents: int) -> Decimal:
     return Decimal(f"{cents}E-2")
-
-
-def _locate(number: str) -> Destination | None:
-    try:
-        return Destination("CN" if account_number(number).isdigit() else number[:2])
-    except ValueError:
-        return None
 
 
 def _accounts(db: sqlite3.Connection, user: str) -> dict[str, Account]:

@@ -15,8 +15,9 @@ from sqlalchemy import Connection
 from kaopu import Context, Language, Pending, Question, Refused, effect
 from kaopu.apps.teller import bills, records
 from kaopu.apps.teller.bank import REMEMBERS_FOR, Account, Arrival, Bank, Order, Payee, Payment, is_sandbox
+from kaopu.apps.teller.customer import Customer
 from kaopu.apps.teller.guard import database, enforce, finish
-from kaopu.apps.teller.request import FORM, Customer, Transfer
+from kaopu.apps.teller.request import FORM, Transfer
 from kaopu.apps.teller.rules import Facts, Rules
 from kaopu.apps.teller.wording import describe, money, phrase, refusal
 from kaopu.tools import Bound, EffectTool
@@ -77,6 +78,7 @@ def transfer_effect(rules: Rules) -> EffectTool[Receipt | Pending]:
         lookup=lookup,
         dedupes_for=REMEMBERS_FOR,
         resource=lambda ctx: _receiver(ctx).id,
+        shared=False,
         on_submit=reserve,
         on_success=lambda ctx, db, key: records.mark_paid(db, key, ctx.now),
         on_failure=records.release,

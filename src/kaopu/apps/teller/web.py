@@ -19,7 +19,7 @@ from kaopu import Language, NotFound, Runtime
 from kaopu.apps.teller import records
 from kaopu.apps.teller.bank import Bank, is_sandbox
 from kaopu.apps.teller.bills import web as uploads
-from kaopu.apps.teller.request import Customer
+from kaopu.apps.teller.customer import Customer
 from kaopu.apps.teller.statement import Discrepancy, compare_statement
 from kaopu.apps.teller.wording import describe, describe_card, money, phrase
 from kaopu.server import App, Visit
@@ -132,7 +132,7 @@ def app(bank: Bank) -> App:
     @router.delete("/api/console/teller/handoffs/{key}", status_code=204)
     async def close_handoff(visit: Visit, key: str) -> None:
         """Take a customer off that list."""
-        if not await visit.runtime.database.write(partial(records.close_handoff, key=key)):
+        if not await visit.runtime.database.write(partial(records.close_handoff, key=key), scope=key):
             raise NotFound("There is no such hand-off.")
 
     def start(runtime: Runtime) -> None:

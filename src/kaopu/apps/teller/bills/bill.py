@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from kaopu import Language, Phrases
-from kaopu.apps.teller.bank import Payee, account_number
+from kaopu.apps.teller.bank import Payee
+from kaopu.apps.teller.numbers import is_payable
 from kaopu.apps.teller.wording import money
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Bill(BaseModel):
     number: str = ""
     payee: str = ""
     account: str = ""
+    bank: str = ""
     amount: Decimal | None = None
     currency: str | None = None
     doubts: dict[str, list[str]] = {}
@@ -40,7 +42,7 @@ class Bill(BaseModel):
     def of(cls, digest: str, read: Extraction[Any]) -> Bill:
         fields = {name: read.fields[own] for name, own in names_in(read).items()}
         values = {name: field.value for name, field in fields.items() if field.value is not None}
-        for name in values.keys() & {"number", "payee"}:
+        for name in values.keys() & {"number", "payee", "bank"}:
             values[name] = "".join(filter(str.isprintable, values[name]))[:60]
         doubts = {name: list(field.doubts) for name, field in fields.items() if field.doubts}
         return cls(digest=digest, kind=read.kind, doubts=doubts, warnings=list(read.warnings), **values)
@@ -58,7 +60,7 @@ class Bill(BaseModel):
 
 def names_in(read: Extraction[Any]) -> dict[str, str]:
     """The document's field for each attribute of a bill."""
-    names = {name: name for name in ("number", "payee", "account", "currency") if name in read.fields}
+    names = {name: name for name in ("number", "payee", "account", "bank", "currency") if name in read.fields}
     return names | {"amount": "due" if "due" in read.fields else "total"}
 
 
@@ -110,16 +112,10 @@ class Standing:
 
     def new_payee(self) -> dict[str, str]:
         """Values for saving its payee. Never for one who is saved, whatever account the document gives them."""
-        try:
-            number = account_number(self.bill.account)
-        except ValueError:
+        bill, known = self.bill, self.payee or any(map(self._names, self.payees.values()))
+        if known or self.refusal or not (bill.payee and is_payable(bill.account, bill.payee)):
             return {}
-        known = self.payee or any(map(self._names, self.payees.values()))
-        return (
-            {}
-            if known or self.refusal or not self.bill.payee
-            else {"name": self.bill.payee, "number": number}
-        )
+        return {"name": bill.payee, "number": bill.account} | ({"bank": bill.bank} if bill.bank else {})
 
     def doubts(self) -> dict[str, list[str]]:
         """The document's own, but that the saved payee is the best check of an account."""

@@ -13,8 +13,9 @@ from kaopu import Context, Refused
 from kaopu.apps.teller.bank import Bank, Payee
 from kaopu.apps.teller.bills import records
 from kaopu.apps.teller.bills.bill import Standing, phrase
+from kaopu.apps.teller.customer import Customer
 from kaopu.apps.teller.guard import database
-from kaopu.apps.teller.request import Customer, Transfer
+from kaopu.apps.teller.request import Transfer
 from kaopu.forms import Draft, Form
 from kaopu.tools import Bound, Call
 
@@ -32,7 +33,7 @@ def route(**forms: Form[Any]) -> Callable[[Context[Bank], str], Awaitable[Call |
     async def route_document(ctx: Context[Bank], text: str) -> Call | None:
         typed, id = _split(text)
         for effect, form in forms.items() if id else ():
-            if form.grammar.is_title(typed.partition("\n")[0]):
+            if form.is_title(typed.partition("\n")[0]):
                 reading = form.read_lines(typed)
                 return Call(effect, **(reading.said if reading else {}))
         return None

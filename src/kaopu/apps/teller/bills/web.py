@@ -15,7 +15,7 @@ from kaopu import Language, NotFound, documents
 from kaopu.apps.teller.bank import Bank
 from kaopu.apps.teller.bills import records
 from kaopu.apps.teller.bills.bill import Bill, Standing, names_in, phrase
-from kaopu.apps.teller.request import Customer
+from kaopu.apps.teller.customer import Customer
 from kaopu.server import Problem, Visit
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def router(bank: Bank, ocr: Ocr | None = None) -> APIRouter:
         finally:
             waiting.remove(user)
         id, bill, now = secrets.token_hex(8), Bill.of(digest, read), visit.runtime.clock.now()
-        await visit.runtime.database.write(lambda db: records.keep(db, id, user, bill, now))
+        await visit.runtime.database.write(lambda db: records.keep(db, id, user, bill, now), scope=user)
         standing, names = await stand(visit, user, id, language), names_in(read)
         fields = {
             name: field.to_json()
