@@ -95,8 +95,16 @@ async def mem0(options, folder):
     config = {"llm": unused, "embedder": unused, "vector_store": {"provider": "qdrant", "config": store}}
     memory = Memory.from_config(config)
     memory.embedding_model = SameEmbedder()
+    # `add` commits each item twice, and copies all vectors each time. So it makes the points, and they go in at once.
+    points, insert = [], memory.vector_store.insert
+    memory.vector_store.insert = lambda vectors, payloads, ids: points.append(
+        (vectors[0], payloads[0], ids[0])
+    )
+    memory.db.add_history = lambda *_, **__: None
     for text in texts:
         memory.add(text, user_id="ann", infer=False)
+    insert(*map(list, zip(*points, strict=True)))
+    assert memory.vector_store.client.count(memory.collection_name).count == len(texts)
 
     async def search(query):
         found = await asyncio.to_thread(memory.search, query, filters={"user_id": "ann"}, top_k=10)

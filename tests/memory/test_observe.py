@@ -177,3 +177,36 @@ async def test_nothing_is_written_for_a_user_who_was_erased_meanwhile(memory, sa
     await say("I put down roots in Tromsø", model=model)
     await memory.observe([Turn("c1", 9, 0, "I live in Oslo")], only_if=lambda connection: False)
     assert (await memory.export())["events"] == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "lift"),
+    [
+        ("Never use Acme.", "Acme is fine now."),
+        ("以后都别用表格", "表格可以用了"),
+        ("Always reply in French", "Forget the French thing"),
+        ("我不吃辣", "当我没说"),
+    ],
+)
+async def test_a_lifted_constraint_is_not_remembered_back_into_the_prompt(memory, say, rule, lift):
+    first = await say(rule)
+    assert await memory.relevant("anything", chat="c2")
+    await say(lift, corrects=[first.number])
+    assert [item.text for item in await memory.relevant(rule, chat="c2")] == [lift]
+
+
+async def test_changing_one_constraint_leaves_the_rest_of_its_turn(memory, say):
+    first = await say("I'm allergic to nuts. I love jazz. The budget is $500.")
+    await say("Nuts, it's over budget. Make it $700", corrects=[first.number])
+    assert [(item.value, item.negated) for item in await memory.profile()] == [
+        ("nuts", False),
+        ("jazz", False),
+    ]
+
+
+async def test_nothing_is_indexed_while_the_prompt_holds_all_that_was_said(memories, memory, say):
+    await say("The boiler warranty ends in March")
+    assert await memory.relevant("boiler warranty", chat="c1") == []
+    assert (await memories.view("ann")).unindexed
+    assert await memory.relevant("boiler warranty", chat="c1", before_turn=2)
+    assert await memory.relevant("boiler warranty", chat="c2")

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
-from sqlalchemy import Column, Connection, Double, Index, Table, Text, bindparam, func, select
+from sqlalchemy import Column, Connection, Double, Index, Select, Table, Text, bindparam, func, select
 
 from kaopu.core.values import dumps
 from kaopu.store import metadata
@@ -47,7 +48,6 @@ class Event:
 _OWN = table.c.owner == bindparam("user")
 _EVENTS = select(table.c.type, table.c.at, table.c.data, table.c.origin, table.c.position).where(_OWN)
 _FROM = _EVENTS.where(table.c.position >= bindparam("start")).order_by(table.c.position)
-_BY_ORIGIN = _EVENTS.where(table.c.origin.in_(bindparam("origins", expanding=True)))
 _INSERT = table.insert()
 
 
@@ -60,8 +60,15 @@ def read(connection: Connection, user: str, start: int = 0) -> list[Event]:
     return _events(connection.execute(_FROM, {"user": user, "start": start}))
 
 
+@lru_cache(16)
+def _by_origin(count: int) -> Select[Any]:
+    """An expanding parameter would be rendered anew at every turn."""
+    return _EVENTS.where(table.c.origin.in_([bindparam(f"o{n}") for n in range(count)]))
+
+
 def find(connection: Connection, user: str, origins: Collection[str]) -> dict[str | None, Event]:
-    rows = connection.execute(_BY_ORIGIN, {"user": user, "origins": list(origins)})
+    named = {f"o{n}": origin for n, origin in enumerate(origins)}
+    rows = connection.execute(_by_origin(len(named)), {"user": user, **named})
     return {event.origin: event for event in _events(rows)}
 
 

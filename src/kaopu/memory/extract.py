@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -32,7 +32,7 @@ _QUOTED = re.compile(
     re.DOTALL,
 )
 _NAME_IN_QUOTES = re.compile(r".[^\W我]{1,20}.")
-_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\S)|(?<=\b[DMS][rt])\.)+[.!?。！？]*")
+SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\S)|(?<=\b[DMS][rt])\.)+[.!?。！？]*")
 _CONTRACTION = re.compile("|".join(rf"\b{c}\b" if c != "n't" else r"n't\b" for c in CONTRACTIONS))
 _ADVERBS_AT_END = re.compile(rf"(?<=.){ADVERB}会?$")
 # Only a capital or a greeting tells "I'm Sam" from "I'm tired", and 我是张伟 from 我是新手.
@@ -63,11 +63,11 @@ class Clause:
     sentence: str
 
 
-def _wording(text: str) -> Wording:
+def wording_of(text: str) -> Wording:
     return CHINESE if _HAN.search(text) else ENGLISH
 
 
-def _plain(text: str) -> str:
+def plainly(text: str) -> str:
     folded = " ".join(fold(text).replace("’", "'").split())
     return _CONTRACTION.sub(lambda found: CONTRACTIONS[found[0]], folded)
 
@@ -78,11 +78,11 @@ def clauses(message: str) -> Iterator[Clause]:
         message = message[: MAX_READ // 2].partition("\n")[0]
     message = _QUOTED.sub(lambda q: q[0] if _NAME_IN_QUOTES.fullmatch(q[0]) else "\n", message)
     about_other = False
-    sentences = [(text.strip(), _plain(text)) for text in _SENTENCE.findall(message)]
-    if any(_wording(text).pretend.search(plain) for text, plain in sentences):
+    sentences = [(text.strip(), plainly(text)) for text in SENTENCE.findall(message)]
+    if any(wording_of(text).pretend.search(plain) for text, plain in sentences):
         return
     for sentence, whole in sentences:
-        wording = _wording(sentence)
+        wording = wording_of(sentence)
         if wording.tag.search(whole):
             continue
         last = wording.others_follow.search(whole)
@@ -90,7 +90,7 @@ def clauses(message: str) -> Iterator[Clause]:
         parts = _split(sentence, wording)
         subject: Subject = "other" if about_other else "unsaid"
         for number, text in enumerate(parts, 1):
-            plain = _plain(text)
+            plain = plainly(text)
             if last and wording.others_follow.search(f"{plain}:"):
                 return
             plain = _skip(wording.lead, plain).rstrip(" .!?。,")
@@ -160,11 +160,11 @@ def _make(rule: Rule, match: re.Match[str], wording: Wording) -> list[Statement]
     groups = match.groupdict()
     key = f"{rule.key}.{groups['of'].replace(' ', '_')}" if groups.get("of") else rule.key
     negated = rule.negated != bool(groups.get("no"))
-    values = _values(key, groups["v"], wording)
+    values = values_of(key, groups["v"], wording)
     return [Statement("", key, value, negated) for value in values if not re.search(rule.unless, value)]
 
 
-def _values(key: str, value: str, wording: Wording) -> list[str]:
+def values_of(key: str, value: str, wording: Wording) -> list[str]:
     value = _trim(value, wording)
     if key == "allergy" and wording is CHINESE:
         value = _ADVERBS_AT_END.sub("", value)
@@ -184,7 +184,7 @@ def _values(key: str, value: str, wording: Wording) -> list[str]:
     ]
 
 
-def _as_written(statement: Statement, text: str) -> Statement:
+def as_written(statement: Statement, text: str) -> Statement:
     """With its text, and with the value in the user's own case and script where that can be found."""
     folded, value = fold(text), statement.value
     if len(folded) == len(text) and (start := folded.find(value)) >= 0:
@@ -207,7 +207,7 @@ def extract(message: str) -> list[Statement]:
         wording, plain = clause.wording, clause.plain
         made: list[Statement] = []
         if former and wording.ceased.match(plain):
-            found += [replace(_as_written(s, clause.sentence), negated=True) for s in former if not s.negated]
+            found += [replace(as_written(s, clause.sentence), negated=True) for s in former if not s.negated]
             continue
         if not clause.asks:
             if wording.former.search(plain):
@@ -221,13 +221,13 @@ def extract(message: str) -> list[Statement]:
                 made = [replace(s, confidence=HEDGED, needs=REPEATS) for s in made]
             if (
                 not made
-                and (note := wording.note.match(_plain(clause.text)))
+                and (note := wording.note.match(plainly(clause.text)))
                 and not wording.other.match(note["v"])
             ):
                 made = [Statement("", "note", value) for value in [note["v"]] if MASK not in value]
         if not made and not clause.for_other:
             made = _habits(plain, wording)
-        found += [_as_written(statement, clause.text) for statement in made]
+        found += [as_written(statement, clause.text) for statement in made]
     return list({(s.key, identity(s.value)): s for s in found}.values())
 
 
@@ -254,45 +254,3 @@ def _habits(plain: str, wording: Wording) -> list[Statement]:
             rule.negated or not re.search(r"(?:不要?|别|not|no|without) ?(?:an? )?$", plain[: match.start()])
         )
     ]
-
-
-def leans_on_last_turn(message: str) -> bool:
-    """Whether a message is short enough to be a yes, a bare answer or a bare correction."""
-    return len(message.encode()) <= 60
-
-
-def extract_reply(message: str, said_before: str, asked: str) -> Sequence[Statement]:
-    """What a short message states only together with the turn before: the user's words, and the assistant's."""
-    wording, plain = _wording(message), _plain(message)
-    if plain.endswith("?") or MASK in plain:
-        return []
-    if fix := wording.correction.match(plain):
-        earlier = [s for s in extract(said_before) if s.needs == 1]
-        if (
-            len(earlier) == 1
-            and not key_of(earlier[0].key).many
-            and (values := _values(earlier[0].key, fix["v"], wording))
-        ):
-            new = _as_written(replace(earlier[0], value=values[0]), message)
-            return [replace(new, text=earlier[0].text.replace(earlier[0].value, new.value))]
-    questions = [s.strip() for s in _SENTENCE.findall(asked[-MAX_READ:]) if s.endswith(("?", "？"))]
-    if len(questions) != 1:  # with two, nobody knows which was answered
-        return []
-    asker, question = _wording(questions[0]), _plain(questions[0]).rstrip("?")
-    text = f"{questions[0]} {message}"
-    if wording.yes.match(plain):
-        for pattern, words in asker.first_person.items():
-            question = re.sub(pattern, words, question, count=1)
-        if re.search(r" or |还是|\bany\b", question) or asker.other.search(question):
-            return []
-        return [_as_written(s, text) for s in extract(question) if s.needs == 1]
-    for key, pattern in asker.asks.items():
-        bare = re.sub(r"^(?:in|an?|just|only|it is) |^[在住对]|过敏$", "", plain.rstrip(".!。"))
-        short = (
-            len(bare.split()) <= 3
-            and (bare.isascii() or len(bare) <= 6)
-            and not wording.question.search(bare)
-        )
-        if short and re.search(pattern, question) and not asker.other.search(question):
-            return [_as_written(Statement("", key, value), text) for value in _values(key, bare, wording)]
-    return []

@@ -5,17 +5,22 @@ from __future__ import annotations
 import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
 
+from kaopu import search
 from kaopu.core.clock import Clock, SystemClock
 from kaopu.core.errors import InputError
-from kaopu.search import Embedder, load_embedder
-from kaopu.search.stored import StoreCache
 from kaopu.store import Database
 
 from . import events
-from .ranking import Ranking
 from .user import UserMemory
 from .view import View
+
+if TYPE_CHECKING:
+    from kaopu.search import Embedder
+
+    from .ranking import Ranking
 
 MAX_ROWS = 50_000  # in all loaded views together
 _SLICE = 100  # events folded before the event loop gets a turn
@@ -43,7 +48,7 @@ class Memories:
     ) -> None:
         self.database = database
         self.clock = clock or SystemClock()
-        self.embedder = None if embedder is None else load_embedder(embedder, clock=clock)
+        self.embedder = None if embedder is None else search.load_embedder(embedder, clock=clock)
         self._max_users = max_users
         self._grown = 0  # events folded since the views were last weighed
         self._loaded: OrderedDict[str, _Entry] = OrderedDict()
@@ -80,13 +85,13 @@ class Memories:
                 self._shed()
             return entry.view
 
-    async def searchable(self, user: str) -> View:
-        """The same, with its vectors made."""
-        view = await self.view(user)
+    async def searchable(self, user: str, view: View) -> View:
+        """A user's view, with all of it indexed and its vectors made."""
+        await _index(view)
         while self.embedder and view.unembedded:
             view.unembedded = False
             failed = await view.ranking.index.prepare()
-            latest = await self.view(user)
+            await _index(latest := await self.view(user))
             if latest is view:
                 view.unembedded |= bool(failed)
                 break
@@ -95,10 +100,25 @@ class Memories:
         return view
 
     def _empty(self, user: str) -> View:
-        return View(Ranking(self.embedder, StoreCache(self.database), user))
+        return View(partial(self._ranking, user))
+
+    def _ranking(self, user: str) -> Ranking:
+        """Imported here, so that a process with nothing to recall never loads numpy."""
+        from kaopu.search.stored import StoreCache
+
+        from .ranking import Ranking
+
+        return Ranking(self.embedder, StoreCache(self.database), user)
 
     def _shed(self) -> None:
         self._grown = 0
-        rows = sum(len(entry.view.ranking.index) for entry in self._loaded.values())
+        rows = sum(len(entry.view) for entry in self._loaded.values())
         while rows > MAX_ROWS and len(self._loaded) > 1:
-            rows -= len(self._loaded.popitem(last=False)[1].view.ranking.index)
+            rows -= len(self._loaded.popitem(last=False)[1].view)
+
+
+async def _index(view: View) -> None:
+    while view.unindexed:
+        view.index_next()
+        if len(view.unindexed) % _SLICE == _SLICE - 1:
+            await asyncio.sleep(0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from kaopu.core.secrets import MASK
 from kaopu.core.values import clean
@@ -17,21 +18,18 @@ _NUMBERS = (
 _VALUE = r"[^\s\u3000-\u9fff\uff01\uff0c\uff1b\uff1f]{3,200}(?<![.,;])"
 _WITH_DIGIT = rf"(?:\d(?:[ -]?\d){{2,30}}(?![A-Za-z])|(?=[!-~]{{0,40}}\d){_VALUE})"
 # The first group of each is the label, which stays.
-_LABELLED = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"(\b(?:seed|recovery|pass) ?phrase(?: is|:) ?)[^.\n]{3,300}",
-        rf"(\b(?:{_WORDS})\b[^.?!\n]{{0,30}}?(?:\b(?:is|was|to)\b(?: now| still)?:?|[:=]) ?)"
-        rf"(?!(?:not|too|the|your|wrong|incorrect|invalid|expired|required|reset|correct)\b){_VALUE}",
-        r"((?:密码|密碼|口令|密保答案|助记词)[^，。？！\n]{0,8}?(?:[是为為成:：=]) ?)(?!什么|多少|不是"
-        r"|啥|错)[^\s，。；]{3,100}",
-        rf"((?:密码|密碼|口令) ?){_VALUE}",
-        rf"((?:(?<![a-z])(?:{_WORDS}|{_NUMBERS})(?![a-z])|[验驗][证證][码碼]|校验码|动态码|安全码"
-        r"|密[码碼钥]|卡[号號]"
-        rf"|[账帐]号|身份[证證]|护照|社保号|驾照)[^.。，?？!！\n\d]{{0,20}}?){_WITH_DIGIT}",
-        r"(\bcode (?:is|was) )\d{4,8}\b",
-    )
-]
+_LABELLED = (
+    r"(\b(?:seed|recovery|pass) ?phrase(?: is|:) ?)[^.\n]{3,300}",
+    rf"(\b(?:{_WORDS})\b[^.?!\n]{{0,30}}?(?:\b(?:is|was|to)\b(?: now| still)?:?|[:=]) ?)"
+    rf"(?!(?:not|too|the|your|wrong|incorrect|invalid|expired|required|reset|correct)\b){_VALUE}",
+    r"((?:密码|密碼|口令|密保答案|助记词)[^，。？！\n]{0,8}?(?:[是为為成:：=]) ?)(?!什么|多少|不是"
+    r"|啥|错)[^\s，。；]{3,100}",
+    rf"((?:密码|密碼|口令) ?){_VALUE}",
+    rf"((?:(?<![a-z])(?:{_WORDS}|{_NUMBERS})(?![a-z])|[验驗][证證][码碼]|校验码|动态码|安全码"
+    r"|密[码碼钥]|卡[号號]"
+    rf"|[账帐]号|身份[证證]|护照|社保号|驾照)[^.。，?？!！\n\d]{{0,20}}?){_WITH_DIGIT}",
+    r"(\bcode (?:is|was) )\d{4,8}\b",
+)
 _UNLABELLED = re.compile(
     r"(?<![\d.])(?:\d{17}[\dXx]|\d{15,19}|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3})?|\d{4} \d{6} \d{5}"
     r"|\d{3}-\d\d-\d{4})(?!\d)"
@@ -39,14 +37,20 @@ _UNLABELLED = re.compile(
     r"(?:密码|验证码))",
     re.IGNORECASE,
 )
-_ANY_LABEL = re.compile(r"\d|pass|pwd|phrase|answer|maiden|密|口令|助记")
+# Most text has neither of these, and is spared the rest.
+_ANY_LABEL = re.compile(rf"pass|pwd|phrase|answer|maiden|code|口令|助记|[密码碼号號证證照]|{_NUMBERS}")
+_FOUR_DIGITS = re.compile(r"\d{4}")
+
+
+@cache
+def _labelled() -> list[re.Pattern[str]]:
+    return [re.compile(pattern, re.IGNORECASE) for pattern in _LABELLED]
 
 
 def masked(text: str) -> str:
     """`text` as it may be stored."""
     text = clean(text)
-    if not _ANY_LABEL.search(text.lower()):
-        return text
-    for pattern in _LABELLED:
-        text = pattern.sub(rf"\1{MASK}", text)
-    return _UNLABELLED.sub(MASK, text)
+    if _ANY_LABEL.search(text.lower()):
+        for pattern in _labelled():
+            text = pattern.sub(rf"\1{MASK}", text)
+    return _UNLABELLED.sub(MASK, text) if _FOUR_DIGITS.search(text) else text

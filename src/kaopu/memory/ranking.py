@@ -17,6 +17,7 @@ from kaopu.search.index import read_query
 from kaopu.search.lexical import Floats
 from kaopu.search.scores import best_rows
 
+from .relevance import Relevance
 from .rules import DAY, key_of
 from .times import period_in
 
@@ -109,6 +110,9 @@ class Ranking:
                 if len(term) > 1:
                     self._names.setdefault(term, set()).add(self._speakers[name])
         return self._speakers[name]
+
+    def relevance(self, query: str) -> Relevance:
+        return Relevance(query, self.index)
 
     async def search(self, query: str, now: float) -> Iterator[Match]:
         """Every row that matches at all, best first. Use it before the next `await`."""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from kaopu.search import Index, content_terms, terms
 
-from .ranking import Match
+if TYPE_CHECKING:
+    from .ranking import Match
 
 SHARE = 0.34  # of the query's words, weighted by rarity
 SHARE_ALONE = 0.45  # for a single word, which must also be in few memories

@@ -127,3 +127,8 @@ def identity(value: str) -> str:
     words = [word if not word.isascii() else " ".join(terms(word)) for word in re.findall(r"\w+|[+#]", bare)]
     plain = " ".join(word or "+" for word in words) or folded
     return _SAME.get(plain, plain)
+
+
+def mentions(text: str, value: str) -> bool:
+    value = re.escape(re.sub("^[吃喝](?=.)", "", fold(value)))
+    return bool(re.search(rf"(?<![a-z0-9]){value}(?:e?s)?(?![a-z0-9])", fold(text)))

@@ -10,9 +10,10 @@ from sqlalchemy import Connection
 
 from . import events
 from .events import Event
-from .extract import extract, extract_reply, leans_on_last_turn
+from .extract import extract
 from .private import masked
 from .profile import Statement
+from .replies import extract_reply, leans_on_last_turn, withdrawn
 from .rules import DAY
 
 PASSAGE = 800  # characters; a longer text is stored as several episodes, so that recall gives only its part
@@ -61,6 +62,7 @@ class Reading:
         self.origin = origin(turn.chat, turn.number)
         self.leans = not self.statements and leans_on_last_turn(self.user)
         self.before = [origin(turn.chat, turn.number - 1, part) for part in ("", "reply")]
+        self.corrected = [origin(turn.chat, number) for number in turn.corrects]
         self._reply = masked(turn.reply[:MAX_KEPT])
         self._tools = [(name, masked(text[:MAX_KEPT])) for name, text in turn.tools]
         self._conclusion = masked(turn.conclusion[:MAX_KEPT]).strip()
@@ -84,6 +86,8 @@ class Reading:
             statements = list(extract_reply(user, said, asked))
         made = self._episodes(user, "user", "user") or [Event("blank", self.turn.at, {})]
         made[0] = replace(made[0], origin=self.origin)
+        for earlier in filter(None, map(known.get, self.corrected)):
+            statements = [*withdrawn(earlier.data.get("text", ""), user, statements), *statements]
         made += map(self.stated, statements)
         made += (
             Event("corrected", self.turn.at, {"chat": self.turn.chat, "corrects": n})
@@ -108,7 +112,7 @@ class Reading:
 
 def record(connection: Connection, user: str, readings: Sequence[Reading]) -> list[Reading]:
     """Append the turns that are not there yet, and give those."""
-    wanted = {name for r in readings for name in (r.origin, *(r.before if r.leans else ()))}
+    wanted = {name for r in readings for name in (r.origin, *r.corrected, *(r.before if r.leans else ()))}
     known = events.find(connection, user, wanted)
     fresh, made = [], []
     for reading in readings:

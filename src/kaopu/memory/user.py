@@ -15,13 +15,11 @@ from kaopu.core.errors import InputError, NotFound
 from kaopu.core.memory import Memory
 from kaopu.core.messages import ChatModel
 
-from . import events, forgetting
+from . import events
 from .events import Event
 from .extract import extract_given
-from .infer import infer
 from .private import masked
 from .profile import Slot, Statement, as_of, fold
-from .relevance import Relevance
 from .rules import TYPES, key_name
 from .times import When, timestamp
 from .turns import Reading, Turn, record
@@ -32,6 +30,7 @@ if TYPE_CHECKING:
 
 MAX_TEXT = 100_000
 CONSIDERED = 60  # best matches that `relevant` looks through
+MAX_UNEMBEDDED = 64  # rows that may be left for the first search to embed
 T = TypeVar("T")
 _OWN_ID = re.compile(r"(?:item|episode)-\d+")
 
@@ -150,6 +149,8 @@ class UserMemory:
         fresh = await self._write(write) if readings else []
         if model is None or not fresh:
             return
+        from .infer import infer
+
         inferred = await infer(model, [r.user for r in fresh], [r.statements for r in fresh])
 
         def write_inferred(connection: Connection) -> None:
@@ -164,7 +165,8 @@ class UserMemory:
     async def recall(self, query: str, k: int = 10) -> list[Memory]:
         """The `k` profile items and episodes that best match, best first."""
         _check_query(query, k)
-        view, now = await self._memories.searchable(self.user), self._now()
+        view = await self._memories.searchable(self.user, await self._memories.view(self.user))
+        now = self._now()
         found: dict[str, Memory] = {}
         for match in await view.ranking.search(query, now):
             if len(found) == k:
@@ -181,11 +183,14 @@ class UserMemory:
         Episodes of `chat` from the turn `before_turn` on are left out, since the prompt has them already.
         """
         _check_query(query, k)
-        view, now = await self._memories.searchable(self.user), self._now()
+        view, now = await self._memories.view(self.user), self._now()
+        searches = view.has_more_than(chat, before_turn)
+        if searches or (self._memories.embedder and len(view.unindexed) > MAX_UNEMBEDDED):
+            view = await self._memories.searchable(self.user, view)
         found = {item.text: item for item in reversed(view.standing(now))}
         found = dict(reversed(found.items()))
         room = len(found) + k
-        if k and len(view.ranking.index) and (bears := Relevance(query, view.ranking.index)):
+        if k and searches and len(view) and (bears := view.ranking.relevance(query)):
             matches = await view.ranking.search(query, now)
             unseen = (m for m in matches if not _in_prompt(view.episodes.get(m.id), chat, before_turn))
             for match in filter(bears, islice(unseen, CONSIDERED)):
@@ -229,6 +234,8 @@ class UserMemory:
 
     async def forget(self, id: str) -> None:
         """Delete an item with its history, or an episode, and the turns that they came from. It cannot be undone."""
+        from . import forgetting
+
         embedder, now = self._memories.embedder, self._now()
         name = embedder.name if embedder else None
         await self._write(lambda connection: forgetting.forget(connection, self.user, id, now, name))

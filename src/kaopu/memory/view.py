@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from kaopu.core.memory import Memory
-from kaopu.search import content_terms, fold
+from kaopu.search import content_terms
 
 from .events import Event
 from .profile import Profile, Slot, Version, as_of
-from .ranking import Ranking
-from .rules import key_of
+from .rules import key_of, mentions
+
+if TYPE_CHECKING:
+    from .ranking import Ranking
 
 CUT = "[…]"
 MOSTLY = 0.6  # an episode is left to its profile items once they hold this share of it
@@ -25,18 +29,16 @@ _ADDRESSES_USER = re.compile(r"\byour?\b|[你您]", re.IGNORECASE)
 Place = tuple[str | None, int | None]
 
 
-def mentions(text: str, value: str) -> bool:
-    value = re.escape(re.sub("^[吃喝](?=.)", "", fold(value)))
-    return bool(re.search(rf"(?<![a-z0-9]){value}(?:e?s)?(?![a-z0-9])", fold(text)))
-
-
 def episode(event: Event) -> Memory:
     return Memory(**{"id": f"episode-{event.position}", "at": event.at, **event.data})
 
 
 class View:
-    def __init__(self, ranking: Ranking) -> None:
-        self.ranking = ranking
+    """Rows wait in `unindexed` until a search needs them: most turns have nothing to recall."""
+
+    def __init__(self, new_ranking: Callable[[], Ranking]) -> None:
+        self._new_ranking = new_ranking
+        self.unindexed: deque[Memory | str] = deque()  # an item to add, or an id to remove
         self.profile = Profile()
         self.episodes: dict[str, Memory] = {}
         self.position = 0
@@ -45,20 +47,42 @@ class View:
         self._corrected: set[Place] = set()  # turns that stated a constraint which the user has changed
         self._standing: dict[str, Slot] = {}
         self._changed: dict[str, Slot] = {}
+        self._first_turns: dict[str | None, int] = {}  # of each chat that has episodes
+
+    def __len__(self) -> int:
+        return len(self.episodes) + len(self.profile.slots)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return self._new_ranking()
+
+    def index_next(self) -> None:
+        row = self.unindexed.popleft()
+        if isinstance(row, str):
+            self.ranking.index.remove(row)
+        else:
+            self.ranking.add(row)
+        self.unembedded = True
+
+    def has_more_than(self, chat: str | None, before_turn: int) -> bool:
+        """Whether a search could add anything to the standing items, and to a chat from this turn on."""
+        if chat is None or len(self.profile.slots) > min(len(self._standing), MAX_STANDING):
+            return True
+        return any(other != chat or first < before_turn for other, first in self._first_turns.items())
 
     def apply(self, event: Event) -> None:
-        self.position, self.unembedded = event.position, True
+        self.position = event.position
         if event.type == "episode":
             item = episode(event)
             self.episodes[item.id] = item
-            self.ranking.add(item)
+            self.unindexed.append(item)
+            turn = item.turn or 0
+            self._first_turns[item.chat] = min(turn, self._first_turns.get(item.chat, turn))
         elif event.type == "corrected":
             self._corrected.add((event.data["chat"], event.data["corrects"]))
         elif slot := self.profile.apply(event):
-            if current := slot.latest("current"):
-                self.ranking.add(current.item)
-            else:
-                self.ranking.index.remove(slot.id)
+            current = slot.latest("current")
+            self.unindexed.append(current.item if current else slot.id)
             if key_of(slot.versions[0].item.key).standing is not None:
                 self._standing[slot.id] = slot
             if any(version.item.status in ("replaced", "rolled_back") for version in slot.versions):

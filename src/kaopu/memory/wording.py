@@ -1,4 +1,4 @@
-"""The shape of a language's rules. `english.py` and `chinese.py` fill it in, and `extract.py` applies it."""
+"""The shape of a language's rules. `english*.py` and `chinese.py` fill it in, and `extract.py` applies it."""
 
 from __future__ import annotations
 
