@@ -6,7 +6,7 @@ from sqlalchemy import insert
 from sqlalchemy.exc import IntegrityError
 
 from benchmarks.recite_speed import plans
-from kaopu import Call, Fault
+from kaopu import Answer, Call, Fault
 from kaopu.apps.recite import recitation
 from kaopu.apps.recite.records import progress
 from kaopu.apps.recite.records.tables import error_pattern, history, report, review_schedule
@@ -307,3 +307,20 @@ async def test_the_longest_text_with_a_mistake_in_every_line_is_recorded(coach):
         "春风又缘江南岸，" * 2500, reference="春风又绿江南岸，" * 2500, mode="written"
     )
     assert (result["accuracy"], len(result["errors"])) == (6 / 7, 500)
+
+
+@pytest.mark.sqlite
+async def test_a_message_is_taken_for_what_it_asks(start):
+    runtime = await start(recitation())
+    expected = {
+        "今天需要复习吗": "没有要复习",
+        "我的进度": "没有练习",
+        "抽查一下春晓": "请背诵《春晓》",
+        "Test me on 春晓": "Go ahead",
+        "我不想背静夜思": "再叫我",
+        "不想背静夜思，我要背春晓": "请背诵《春晓》",
+        "静夜思的背景是什么": "不能乱猜",
+    }
+    for said, reply in expected.items():
+        assert reply in (await runtime.chat(user="ann").send(said)).text
+    assert isinstance(await runtime.chat(user="ann").send("背影的作者是谁"), Answer)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any, Self
 
-from kaopu import Call, Context, Flow, Model, Orchestrator, Question, tool, workflow
+from kaopu import Answer, Call, Context, Flow, Model, Orchestrator, tool, workflow
 from kaopu.apps.recite import service, workflows
-from kaopu.apps.recite.attempts import Attempt, Mode
+from kaopu.apps.recite.attempts import Attempt
 from kaopu.apps.recite.feedback import percent, summary
-from kaopu.apps.recite.library.texts import Text, curriculum, letters
-from kaopu.apps.recite.questions import ask_about_text, choose, named_in, texts_of, topic_of
+from kaopu.apps.recite.library.naming import named_in
+from kaopu.apps.recite.library.texts import called, curriculum
+from kaopu.apps.recite.listening import listen, mode_of
+from kaopu.apps.recite.questions import ask_about_text, texts_of, topic_of
 from kaopu.apps.recite.records.progress import Due
 from kaopu.apps.recite.records.reports import Period, Report
 from kaopu.apps.recite.wording import phrase
@@ -27,41 +30,27 @@ Only `start_reciting` grades: never judge a recitation yourself.
 Say of a text only what `ask_about_text` returns. If it does not know, say so."""
 
 _START = re.compile(
-    r"(?:^|开始|[我想要来再先下]|帮我|检查)(?:背诵?|默写|复习)(?!过|了|完|得|的|景|后)|"
-    r"^(?:please |let'?s |i want to |start |i'd like to )*(?:recit|review|write out)",
+    r"(?:^|开始|[我想要来再先下]|帮我|检查)(?:背诵?|默写|复习)(?!过|了|完|得|的|景|后)|^抽[查背]|"
+    r"^(?:please |let'?s |i want to |start |i'd like to )*(?:recit|review|write out|(?:test|quiz) me)",
     re.IGNORECASE,
 )
 _DUE = re.compile(
-    r"(?:复习|背)[点些]?(?:什么|啥|哪)|复习(?:计划|任务|清单)|[要该待需]复习的|what.{0,30}(?:review|due)",
+    r"(?:复习|背)[点些]?(?:什么|啥|哪)|^开始复习吧?$|复习(?:计划|任务|清单)|[要该待需]复习[的吗么]|"
+    r"what.{0,30}(?:review|due)",
     re.IGNORECASE,
 )
 _REPORT = re.compile(
-    r"日报|周报|学习报告|背得怎么?样|my (?:report|progress)|(?:daily|weekly) report", re.IGNORECASE
+    r"日报|周报|(?:学习|[天日周]的)报告|背得怎么?样|(?:我的|背诵)进度|"
+    r"how am i doing|my (?:report|progress)|(?:daily|weekly) report",
+    re.IGNORECASE,
 )
+_REFUSAL = re.compile(
+    r"不(?:想|要|愿意?)(?:背|默写|复习)|(?:don'?t|do not) want to (?:recite|review)", re.IGNORECASE
+)
+_ASKING = re.compile(r"什么|怎么|\b(?:what|why|how)\b", re.IGNORECASE)
 _WEEK = re.compile("周|星期|week", re.IGNORECASE)
-_WRITTEN = re.compile("默写|write", re.IGNORECASE)
-_GIVING_UP = frozenset(["算了", "取消", "不背了", "不想背了", "先不背了", "cancel", "stop", "nevermind"])
+_EARLIER = re.compile("昨[天日]|上个?(?:周|星期)|yesterday|last week", re.IGNORECASE)
 _SHORT = 60  # characters. A longer reply to "go ahead" is the recitation, whatever words it holds.
-
-
-@tool
-async def listen(ctx: Context[Any], request: str) -> Attempt | Question | str:
-    """Find the text that the child means, and hear them recite it."""
-    answers, language, texts = list(ctx.answers), ctx.language, await texts_of(ctx)
-    if answers and letters(answers[-1]) in _GIVING_UP:
-        return phrase("given_up", language)
-    if not (found := named_in(request, texts)):
-        if not answers:
-            return Question(phrase("which_title", language))
-        found = named_in(answers.pop(0), texts)
-    chosen = choose(found, answers, language) if found else None
-    if not isinstance(chosen, Text):
-        return chosen or phrase("not_in_library", language)
-    if len(answers) <= (len(found) > 1):
-        return Question(
-            phrase("go_write" if _WRITTEN.search(request) else "go_recite", language, title=chosen.label)
-        )
-    return Attempt(content_id=chosen.id, text=answers[-1], review="if_due", language=language)
 
 
 def _say_due(ctx: Context[Any], result: list[Due]) -> str:
@@ -77,20 +66,23 @@ async def due_reviews(ctx: Context[Any]) -> list[Due]:
     return await reader.due(await reader.pupil(ctx.user), ctx.timestamp)
 
 
-def _say_report(ctx: Context[Any], result: Report) -> str:
+def _say_report(ctx: Context[Any], request: str, result: Report) -> str:
+    name = f"{'last_' if _EARLIER.search(request) else ''}{result.type}_report"
     if result.accuracy is None:
-        return phrase(f"no_{result.type}_report", ctx.language)
+        return phrase(f"no_{name}", ctx.language)
     counts = {"attempts": result.attempts, "mastered": len(result.mastered), "due": len(result.due)}
-    return phrase(f"{result.type}_report", ctx.language, accuracy=percent(result.accuracy), **counts)
+    return phrase(name, ctx.language, accuracy=percent(result.accuracy), **counts)
 
 
 @tool(say=_say_report)
 async def progress_report(ctx: Context[Any], request: str) -> Report:
-    """How reciting has gone today, or this week."""
+    """How reciting has gone today, yesterday, this week or last week."""
     assert ctx.database
     period: Period = "weekly" if _WEEK.search(request) else "daily"
     reader = service.Reader(ctx.database)
-    return await reader.report(await reader.pupil(ctx.user), period, None, ctx.timestamp)
+    pupil = await reader.pupil(ctx.user)
+    back = timedelta(0 if not _EARLIER.search(request) else 7 if period == "weekly" else 1)
+    return await reader.report(pupil, period, pupil.day(ctx.timestamp) - back, ctx.timestamp)
 
 
 def is_for_the_coach(text: str) -> bool:
@@ -99,24 +91,31 @@ def is_for_the_coach(text: str) -> bool:
     return bool(asks or _START.search(text) or _DUE.search(text) or _REPORT.search(text))
 
 
-async def route(ctx: Context[Any], text: str) -> Call | None:
+async def route(ctx: Context[Any], text: str) -> Call | Answer | None:
     if ctx.question and len(text) > _SHORT:
         return None
     if _DUE.search(text):
         return Call("due_reviews")
     if _REPORT.search(text):
         return Call("progress_report", request=text)
-    if (
-        topic_of(text)
-        and named_in(text, await texts_of(ctx))
-        and not (ctx.question and topic_of(text) in ("meaning", "text"))
+    topic, texts = topic_of(text), await texts_of(ctx)
+    named, starts = named_in(text, texts), _START.search(text)
+    if ctx.question:  # it is the answer, unless it plainly asks about a text or begins another
+        if named and topic and topic not in ("meaning", "text"):
+            return Call("ask_about_text", request=text)
+        begins = named and starts and (starts.start() == 0 or "我" in text)
+        return Call("start_reciting", request=text) if begins else None
+    if refusal := _REFUSAL.search(text):
+        if not (instead := _START.search(text, refusal.end())):
+            return Answer(phrase("given_up", ctx.language))
+        return Call("start_reciting", request=text[instead.start() :])
+    if (topic and (named or not starts or topic == "author")) or (
+        named and not starts and _ASKING.search(text)
     ):
         return Call("ask_about_text", request=text)
-    if _START.search(text) and (
-        not ctx.question or ((_START.match(text) or "我" in text) and named_in(text, await texts_of(ctx)))
-    ):
+    if starts or (len(text) <= _SHORT and called(text, texts)):  # or a title alone
         return Call("start_reciting", request=text)
-    return Call("ask_about_text", request=text) if topic_of(text) and not ctx.question else None
+    return None
 
 
 class Coach(Orchestrator):
@@ -139,9 +138,8 @@ class Coach(Orchestrator):
         async def start_reciting(ctx: Flow[Any], request: str) -> str:
             """Hear the child recite or write out a text, and grade it. `request` is their own words."""
             heard = await ctx.step(listen, request=request)
-            mode: Mode = "written" if _WRITTEN.search(request) else "spoken"
             return (
-                summary(await ctx.step(attempts[mode], attempt=heard))
+                summary(await ctx.step(attempts[mode_of(request)], attempt=heard))
                 if isinstance(heard, Attempt)
                 else str(heard)
             )

@@ -13,7 +13,7 @@ from kaopu import Language
 from kaopu.apps.recite.grading import check
 from kaopu.apps.recite.grading.dictation import words_of
 from kaopu.apps.recite.grading.tokens import tokenize
-from kaopu.apps.recite.library.importing import read_texts, tidy
+from kaopu.apps.recite.library.importing import pasted, read_texts
 from kaopu.apps.recite.library.texts import Text
 from kaopu.apps.recite.records import progress, shelf
 from kaopu.apps.recite.web.access import Who
@@ -110,22 +110,8 @@ async def add_text(body: NewText, visit: Visit, language: Language = "en") -> Li
     """Add a text or a word list for the user and their children. Adding it again changes nothing."""
     user, now = visit.user(body.user_id), visit.runtime.clock.now()
     check(body.body, "", language)
-    added = tidy(Text(body.body, body.title, body.author, kind=body.kind, variants=tuple(body.variants)))
-    if added.kind == "text" and not added.title:  # it may have been pasted with its title and author
-        first, *others = read_texts(body.body.encode(errors="replace"), "pasted.txt", language).texts
-        added = (
-            added
-            if others
-            else tidy(
-                Text(
-                    first.body,
-                    first.title,
-                    added.author or first.author,
-                    first.dynasty,
-                    variants=added.variants,
-                )
-            )
-        )
+    given = Text(body.body, body.title, body.author, kind=body.kind, variants=tuple(body.variants))
+    added = await asyncio.to_thread(pasted, given)
     check(added.body, "", language)
     added = shelf.identified(added)
     await visit.runtime.database.write(lambda db: shelf.add(db, user, [added], now, language), scope=user)
