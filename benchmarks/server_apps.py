@@ -4,6 +4,7 @@ python -m benchmarks.server_apps kaopu|langgraph DATABASE
 """
 
 import asyncio
+import gc
 import socket
 import sys
 from contextlib import asynccontextmanager
@@ -18,10 +19,11 @@ API_KEY, OPERATOR_KEY = "benchmark-api-key", "benchmark-operator-key"
 
 
 def kaopu(path):
-    """With default settings: credentials, limits, metrics, long-term memory and the console's lists are all on."""
+    """As `kaopu serve` runs it: credentials, limits, metrics, long-term memory and the console's lists are on."""
     from benchmarks.runtime.on_kaopu import Scripted
     from kaopu import Agent, Runtime, tool
     from kaopu.server import Keys, create_app
+    from kaopu.server.serving import Server
 
     class Endless(Scripted):
         async def complete(self, request, on_text=None):
@@ -36,7 +38,9 @@ def kaopu(path):
         ),
         Agent("endless", Endless()),
     ]
-    return create_app(Runtime(agents, store=f"sqlite:///{path}"), authenticate=Keys(API_KEY, OPERATOR_KEY))
+    runtime = Runtime(agents, store=f"sqlite:///{path}")
+    app = create_app(runtime, authenticate=Keys(API_KEY, OPERATOR_KEY))
+    return Server(app, runtime, started=app.state.service.start)
 
 
 class Message(BaseModel):
@@ -52,6 +56,8 @@ def langgraph(path):
     @asynccontextmanager
     async def lifespan(app):
         async with loop(path) as app.state.run:
+            gc.freeze()  # the garbage collector is set as kaopu's server sets it
+            gc.set_threshold(20_000)
             yield
 
     app = FastAPI(lifespan=lifespan)
@@ -60,7 +66,7 @@ def langgraph(path):
     async def run(body: Message) -> dict[str, str]:
         return {"kind": "answer", "text": await app.state.run(body.chat_id, 1)}
 
-    return app
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=75))
 
 
 class Forgetful(list):
@@ -72,8 +78,7 @@ class Forgetful(list):
 
 if __name__ == "__main__":
     task.fetched = Forgetful()
-    app = {"kaopu": kaopu, "langgraph": langgraph}[sys.argv[1]](sys.argv[2])
+    server = {"kaopu": kaopu, "langgraph": langgraph}[sys.argv[1]](sys.argv[2])
     listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
     print(listener.getsockname()[1], flush=True)
-    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=600)
-    uvicorn.Server(config).run([listener])
+    server.run([listener])

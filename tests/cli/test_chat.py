@@ -61,6 +61,16 @@ def test_any_agent_can_be_named(kaopu, tmp_path):
     assert "The agents in that module are: clerk" in kaopu("chat", "shop.py")[1]
 
 
+def test_a_form_shows_the_values_that_its_wording_leaves_out(kaopu, tmp_path):
+    (tmp_path / "shop.py").write_text(
+        "from kaopu import Agent, Call, effect\n"
+        "refund = effect(lambda to='card': None, name='refund', confirm=lambda: 'Refund it?')\n"
+        "agent = Agent('clerk', description='I refund.', tools=[refund], routes=[lambda text: Call('refund')])\n"
+    )
+    shown = kaopu("chat", "shop.py", lines=["refund", "to=cash"])[1]
+    assert all(part in shown for part in ("I refund.", "to: card", "to: cash"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "told"),
     [

@@ -83,7 +83,11 @@ class Clerk:
             if on_text and piece:
                 on_text(piece)
         if word == "fail":
-            raise Fault(Kind.FILTERED, "for developers only: card 6222 0212 3456 7890")
+            raise Fault(
+                Kind.FILTERED,
+                "for developers only: card 6222 0212 3456 7890",
+                usage=Usage(7, 2, None, Decimal("0.25")),
+            )
         return Reply(text, calls, usage=Usage(10, 5, None, Decimal("0.001")))
 
 

@@ -133,6 +133,13 @@ async def test_wrong_credentials_are_refused(shop):
     ).status_code == 401
 
 
+async def test_an_expired_link_shows_a_browser_a_page(shop):
+    query = {"token": token("ann", seconds=-1)}
+    reply = await shop.nobody.get("/signin", params=query, headers={"Accept": "text/html,*/*"})
+    assert (reply.status_code, reply.headers["content-type"][:9]) == (401, "text/html")
+    assert "has expired" in reply.text
+
+
 def test_keys_are_made_once_kept_private_and_overridden_by_the_environment(tmp_path, monkeypatch):
     first = Keys.load(tmp_path / "new")
     assert (tmp_path / "new/keys.json").stat().st_mode & 0o077 == 0

@@ -135,3 +135,12 @@ async def test_metrics_count_requests_turns_tokens_and_cases(shop):
     assert samples["kaopu_model_tokens_total", "test:clerk"] == 15
     assert "private" not in text
     assert form not in text
+
+
+async def test_a_reply_that_was_paid_for_and_not_used_is_counted(shop):
+    await shop.ann.say("fail")
+    text = (await shop.backend.get("/metrics")).text
+    assert 'kaopu_model_tokens_total{model="test:clerk"} 9.0' in text
+    assert 'kaopu_model_cost_dollars_total{model="test:clerk"} 0.25' in text
+    [run] = (await shop.operator.read("/api/console/runs"))["items"]
+    assert (run["tokens"], run["cost"]) == (9, "0.25")

@@ -39,6 +39,10 @@ def order(
     PAID[ctx.user].append((item, count, serial, gift, tags, note))
 
 
+@effect(confirm=lambda amount: f"Leave a tip?\nAmount: ${amount}\nFor: the cook")
+def tip(amount: int, staff: str = "cook") -> None: ...
+
+
 class Talker(Clerk):
     """To "slow…" it says half and waits for its gate. To "flaky…" it does so too, and then breaks, once."""
 
@@ -60,6 +64,8 @@ class Talker(Clerk):
         calls = {
             "order": [Call("order", **ORDER)],
             "both": [Call("pay", amount=1), Call("order", **ORDER)],
+            "tip 5": [Call("tip", amount=5)],
+            "tip": [Call("tip", amount=7)],
             "hostile": [Call("order", **ORDER | {"item": HOSTILE})],
         }
         return Reply(calls=tuple(calls[said])) if said in calls else await super().complete(request, on_text)
@@ -86,7 +92,9 @@ class Line:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, chromium):  # noqa: F811
     """The server is mounted below another app's root, as the pages must allow."""
-    agents = [Agent(name, Talker(), tools=[pay, order, size], memory=False) for name in ("shop", "annex")]
+    agents = [
+        Agent(name, Talker(), tools=[pay, order, size, tip], memory=False) for name in ("shop", "annex")
+    ]
     runtime = Runtime(agents, store=f"sqlite:///{tmp_path_factory.mktemp('chat') / 'kaopu.db'}", grace=0.1)
 
     @asynccontextmanager
@@ -149,6 +157,18 @@ def test_a_form_survives_a_reload_and_a_double_click_pays_once(chat, user):
     expect(page.locator(".receipt .badge")).to_have_text("Done")
     expect(page.locator(".form summary")).to_contain_text("You approved")
     assert PAID[user] == [(25, "slow")]
+
+
+def test_values_that_the_wording_lists_are_not_shown_twice_unless_one_is_a_guess(chat):
+    page = chat()
+    say(page, "tip 5")
+    expect(page.locator(".form.open")).to_contain_text("Amount: $5")
+    expect(row(page, "amount")).to_be_hidden()
+    page.get_by_text("Where each value came from").click()
+    expect(row(page, "amount")).to_be_visible()
+    say(page, "tip")
+    expect(row(page, "amount")).to_have_text("Amount7Inferred")
+    expect(row(page, "amount")).to_be_visible()
 
 
 def test_an_edit_yields_a_new_form_and_only_that_can_be_approved(chat, user):

@@ -39,6 +39,6 @@ def chat(
     # The runtime has a thread of its own, so that it keeps working while this one waits at the prompt.
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(runtime):
         terminal = Terminal(portal, first, None if agent else pick)
-        terminal.greet(first.agent, built_in=not agent)
+        terminal.greet(runtime.agents[first.agent].description, built_in=not agent)
         failed = terminal.run()
     raise typer.Exit(1 if failed else 0)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from anyio.from_thread import BlockingPortal
 from rich.console import Console
@@ -20,10 +20,11 @@ from kaopu.core.errors import InputError, NotFound
 from kaopu.core.outcomes import Confirm, Failed, Outcome, Question, Unsettled
 from kaopu.core.phrases import Language, Phrases, language_of
 from kaopu.core.stream import Calling, Delta, Retracted
-from kaopu.core.values import loads
+from kaopu.core.values import as_text, loads
 from kaopu.runtime.chat import Chat
 
 say = Phrases("kaopu.cli")
+T = TypeVar("T")
 
 # These count only straight after a form is shown. Later, a "yes" may be about something else.
 _AT_A_FORM = {
@@ -31,6 +32,7 @@ _AT_A_FORM = {
     **dict.fromkeys(("n", "no", "reject", "cancel", "否", "取消"), "/reject"),
 }
 _EDIT = re.compile(r"(?:^|\s)(\w+)\s*=\s*")
+_ROW = re.compile(r"^[^:：\n]{1,40}(?:: |：)", re.MULTILINE)
 
 
 class Terminal:
@@ -44,12 +46,15 @@ class Terminal:
         self._last: Outcome | None = None
         self._forms: list[Confirm] = []
         self._streamed = ""
+        self._spinner = self._out.status("")  # it draws nothing into a pipe
 
-    def greet(self, agent: str, *, built_in: bool) -> None:
-        self._note("greeting", agent=agent, chat=self._chat.id)
+    def greet(self, description: str, *, built_in: bool) -> None:
+        self._note("greeting", agent=self._chat.agent, chat=self._chat.id)
         if built_in:
             self._note("try_teller")
             self._note("try_recitation")
+        elif description:
+            self._out.print(description, style="dim")
         self._look_for_forms()
         if self._forms:
             self._show(self._forms[-1])
@@ -98,7 +103,7 @@ class Terminal:
             if self._pick and not self._forms and not isinstance(self._last, Question):
                 self._chat = self._pick(line)
             self._language = language_of(line, self._language)
-            self._show(self._portal.call(self._stream, line))
+            self._show(self._wait_for(partial(self._stream, line)))
 
     def _command(self, command: str, rest: str) -> None:
         form = self._last if isinstance(self._last, Confirm) else self._forms[-1] if self._forms else None
@@ -114,14 +119,18 @@ class Terminal:
             act = partial(self._chat.amend, form.id, _edits(rest, form))
         else:
             act = partial(self._chat.approve if command == "/approve" else self._chat.reject, form.id)
-        self._streamed = ""
-        if outcome := self._portal.call(act):
+        if outcome := self._wait_for(act):
             self._show(outcome)
 
-    async def _stream(self, line: str) -> Outcome:
+    def _wait_for(self, work: Callable[[], Awaitable[T]]) -> T:
         self._streamed = ""
+        with self._spinner:
+            return self._portal.call(work)
+
+    async def _stream(self, line: str) -> Outcome:
         async for item in self._chat.stream(line):
             if isinstance(item, Delta):
+                self._spinner.stop()
                 self._streamed += item.text
                 self._out.print(visible(item.text), end="")
             elif isinstance(item, Retracted | Calling):
@@ -130,6 +139,7 @@ class Terminal:
                     self._note("retracted")
                 elif self._out.is_terminal:
                     self._out.print(f"· {visible(item.name)}", style="dim")
+                self._spinner.start()
             else:
                 outcome = item
         return outcome
@@ -138,6 +148,7 @@ class Terminal:
         self._last, streamed = outcome, self._end_line()
         text = visible(outcome.text.removeprefix(streamed).strip("\n"))
         if isinstance(outcome, Confirm):
+            text = "\n".join([text, *_values(outcome)])
             self._out.print(Panel(Text(text), expand=False, border_style="cyan"), soft_wrap=False)
             if inferred := [name for name, field in outcome.fields.items() if field.source == "inferred"]:
                 self._out.print(say("inferred", self._language, fields=", ".join(inferred)), style="yellow")
@@ -164,6 +175,15 @@ class Terminal:
 
     def _note(self, phrase: str, **values: Any) -> None:
         self._out.print(say(phrase, self._language, **values), style="dim")
+
+
+def _values(form: Confirm) -> list[str]:
+    """A line for each value, since all are approved; unless the wording already has a row for each."""
+    if len(_ROW.findall(form.text)) >= len(form.fields):
+        return []
+    return [
+        f"  {name}: {' '.join(visible(as_text(field.value)).split())}" for name, field in form.fields.items()
+    ]
 
 
 def _edits(text: str, form: Confirm) -> dict[str, Any]:

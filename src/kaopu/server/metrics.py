@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import CounterMetricFamily
 
 from kaopu.core import events as ev
+from kaopu.core.messages import Usage
 from kaopu.core.state import ChatState
 from kaopu.store.effects import Case
 from kaopu.store.journal import Commit
@@ -83,10 +84,17 @@ class Metrics:
                     self._outcomes.labels(commit.address.agent, event.outcome.kind).inc()
                 case ev.ModelReplied():
                     self._calls.labels(event.model).inc()
-                    self._tokens.labels(event.model).inc(event.tokens)
-                    if event.usage.cost:
-                        self._cost.labels(event.model).inc(float(event.usage.cost))
+                    self._spend(event.model, event.tokens, event.usage)
                 case ev.AttemptFailed():
                     self._faults.labels(event.target, event.kind, event.then).inc()
+                    if usage := event.usage:
+                        self._spend(
+                            event.target, (usage.input_tokens or 0) + (usage.output_tokens or 0), usage
+                        )
                 case ev.EffectMoved():
                     self._effects.labels(commit.address.agent, event.to).inc()
+
+    def _spend(self, model: str, tokens: int, usage: Usage) -> None:
+        self._tokens.labels(model).inc(tokens)
+        if usage.cost:
+            self._cost.labels(model).inc(float(usage.cost))

@@ -12,6 +12,7 @@ from kaopu.server.gate import is_open
 from kaopu.server.problems import MEDIA_TYPE
 from kaopu.server.shapes import ProblemDocument
 
+_FIRST = ("agents", "forms", "chats", "memory")  # in the docs, before any app's own routes
 _KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -36,6 +37,7 @@ def complete(api: FastAPI) -> None:
         spec = generate()
         components = spec["components"]
         if "Problem" not in components["schemas"]:
+            spec["tags"] = [{"name": name} for name in _FIRST]
             components["schemas"]["Problem"] = ProblemDocument.model_json_schema()
             components["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
             for unused in ("HTTPValidationError", "ValidationError"):

@@ -72,11 +72,7 @@ class _Batch:
             case ev.MessageRead():
                 _note(run, *(call.name for call in event.calls))
             case ev.ModelReplied():
-                cost = event.usage.cost
-                run["cost"] = (
-                    None if cost is None or run["cost"] is None else str(Decimal(run["cost"]) + cost)
-                )
-                run["tokens"] += event.tokens
+                _spend(run, event.tokens, event.usage.cost)
                 run["model_calls"] += 1
                 _note(run, *(unwrap(call)[0] for call in event.calls))
             case ev.TurnPaused() | ev.TurnEnded():
@@ -85,6 +81,8 @@ class _Batch:
                 _note(run, run["reply"], getattr(event.outcome, "reason", ""))
             case _:
                 run["faults"] += 1
+                if isinstance(event, ev.AttemptFailed) and (usage := event.usage):
+                    _spend(run, (usage.input_tokens or 0) + (usage.output_tokens or 0), usage.cost)
 
     def write(self) -> None:
         self._save(chats, "chat", self._chats)
@@ -121,6 +119,11 @@ class _Batch:
             self._db.execute(insert(table), new)
         if old := [{**row, "which": row[column]} for key, row in rows.items() if key in self._stored]:
             self._db.execute(update(table).where(table.c[column] == bindparam("which")), old)
+
+
+def _spend(run: Values, tokens: int, cost: Decimal | None) -> None:
+    run["tokens"] += tokens
+    run["cost"] = None if cost is None or run["cost"] is None else str(Decimal(run["cost"]) + cost)
 
 
 def _note(run: Values, *words: str) -> None:

@@ -15,6 +15,8 @@ from starlette.types import ASGIApp
 from kaopu.core.errors import ConfigError
 from kaopu.runtime.runtime import Runtime
 
+YOUNG = 20_000  # new objects between two collections
+
 
 def listen(host: str, port: int) -> socket.socket:
     try:
@@ -60,7 +62,9 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self._running.enter_async_context(self._runtime)
-        gc.freeze()  # what is loaded by now lasts as long as the process, so no collection need visit it again
+        # At Python's defaults, a fifth of a busy server's CPU time goes to collections that free little.
+        gc.freeze()  # what is loaded by now lasts as long as the process
+        gc.set_threshold(YOUNG)
         await super().startup(sockets)
         self._announce()
 

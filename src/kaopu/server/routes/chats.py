@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -11,6 +12,7 @@ from fastapi import Body as FromBody
 from kaopu.core import events as ev
 from kaopu.core.fold import apply
 from kaopu.core.state import ChatState
+from kaopu.runtime.chat import Chat
 from kaopu.server.feeds import END, EventStream, reply_to
 from kaopu.server.routes.agents import LastEventId
 from kaopu.server.runs import page_of_chats
@@ -79,6 +81,14 @@ async def transcript(
 ) -> Transcript:
     """The latest lines, oldest first, as the user saw them."""
     chat = await visit.runtime.find_chat(chat_id, user=visit.user(user_id))
+    compute, cache = partial(_transcript, chat, before, limit), visit.runtime.cache
+    if not cache or not (stream := await visit.runtime.journal.find(chat.id)):
+        return await compute()
+    name, version = ["transcript", chat.id, before, limit], [stream.id, stream.head]
+    return await cache.get(chat.user, name, version, compute, Transcript)
+
+
+async def _transcript(chat: Chat, before: int | None, limit: int) -> Transcript:
     lines, state = await asyncio.to_thread(_read, chat.id, await chat.journal())
     lines = [line for line in lines if not before or line.seq < before]
     return Transcript(

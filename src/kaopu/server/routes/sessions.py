@@ -6,9 +6,11 @@ import time
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
+from starlette.responses import FileResponse
 
 from kaopu.server.callers import Caller, Keys
 from kaopu.server.problems import Problem
+from kaopu.server.routes.site import PAGES
 from kaopu.server.service import Service
 from kaopu.server.shapes import AgentSummary, Me, Token, TokenRequest
 from kaopu.server.visit import Visit
@@ -56,6 +58,8 @@ async def sign_in(token: str, request: Request, app: str | None = None) -> Respo
     """
     keys = _keys(request.app.state.service)
     if not (caller := keys.holder(token)):
+        if "text/html" in request.headers.get("accept", ""):
+            return FileResponse(PAGES / "expired.html", 401)
         raise Problem(401, "unauthenticated", "This link is wrong or has expired. Get a new one.")
     to_app = caller.kind == "user" and app in request.app.state.service.apps
     page = f"./apps/{quote(app or '')}/" if to_app else "./" if caller.kind == "user" else "./console"

@@ -205,7 +205,7 @@ addWords({
   "stage.premise": ["Assumes: {premise}", "前提：{premise}"],
   "stage.replans": ["Replanned {n} {n|time|times}.", "已重新规划 {n} 次。"],
   "role.user": ["User", "用户"],
-  "role.assistant": ["Model", "模型"],
+  "role.assistant": ["Agent", "智能体"],
   "role.tool": ["Tool", "工具"],
   "role.system": ["System", "系统"],
   "summary.goal": ["Goal", "目标"],

@@ -7,6 +7,7 @@ import { addWords, has, named, t } from "./words.js";
 
 // A value that the user did not give deserves a second look.
 const TONES = { said: "good", edited: "info", inferred: "warn", document: "warn" };
+export const isGuess = (source) => TONES[source] === "warn";
 
 export function labelOf(name, schema = {}) {
   if (schema.title) return schema.title;
