@@ -8,6 +8,7 @@ every fourth row (`tune`); `test` is the rest. `--only speed` times the parts, a
 
 import argparse
 import asyncio
+import itertools
 import json
 import random
 import time
@@ -23,8 +24,12 @@ def rows(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
+def halves():
+    return {half: [row for row in rows(WORDINGS) if row["half"] == half] for half in ("before", "after")}
+
+
 class Bench:
-    def __init__(self, data, part, show):
+    def __init__(self, data, part="test", show=False):
         self.data, self.tuning, self.show = data, part == "tune", show
 
     def rows(self, name):
@@ -36,7 +41,7 @@ class Bench:
     def report(self, name, results):
         """`results` holds (passed, what to show if it did not)."""
         passed = sum(bool(ok) for ok, _ in results)
-        print(f"{name}: {passed / len(results):.3f} ({passed} of {len(results)})")
+        print(f"{name}: {passed / len(results):.3f} ({passed} of {len(results)})", flush=True)
         for ok, detail in results if self.show else ():
             if not ok:
                 print("   ", detail)
@@ -97,25 +102,26 @@ class Bench:
 
     async def wordings(self):
         """Ten wordings to a chat of 500 turns, held in half of a 4k window."""
+        for half, cases in halves().items():
+            added = [revise((), row["text"], 1).added for row in cases]
+            self.report(f"wordings ({half}), pinned", list(zip(added, cases, strict=True)))
+            firm = [any(pin.firm for pin in pins) for pins in added]
+            self.report(f"wordings ({half}), pinned firmly", list(zip(firm, cases, strict=True)))
+        await self.retention(long_chat)
+
+    async def retention(self, prompt_after):
+        """`prompt_after` gives the last prompt of a chat, from its messages' texts."""
         questions = [row["question"] for row in rows(self.data / "locomo/questions.jsonl")]
         fillers = {
             "task dialogue": [[turn["text"] for turn in self.turns(name)] for name in ("sgd", "crosswoz_zh")],
             "questions": [[text for question in questions for text in (question, "I am not sure.")]],
         }
-        every = rows(WORDINGS)
-        for half in sorted({row["half"] for row in every}):
-            cases = [row for row in every if row["half"] == half]
-            added = [revise((), row["text"], 1).added for row in cases]
-            self.report(f"wordings ({half}), pinned", list(zip(added, cases, strict=True)))
-            firm = [any(pin.firm for pin in pins) for pins in added]
-            self.report(f"wordings ({half}), pinned firmly", list(zip(firm, cases, strict=True)))
-            for name, sources in fillers.items():
-                results, chats = [], len(cases) // 10
-                for seed in range(chats):
-                    results += await held(
-                        cases[seed::chats], sources[seed % len(sources)], random.Random(seed)
-                    )
-                self.report(f"wordings ({half}), held after 500 turns of {name}", results)
+        for (half, cases), (name, sources) in itertools.product(halves().items(), fillers.items()):
+            results, chats = [], len(cases) // 10
+            for seed in range(chats):
+                filler = sources[seed % len(sources)]
+                results += await held(cases[seed::chats], filler, random.Random(seed), prompt_after)
+            self.report(f"wordings ({half}), held after 500 turns of {name}", results)
 
     async def speed(self):
         texts = [turn["text"] for name in ("sgd", "crosswoz_zh") for turn in self.turns(name)[:2000:2]]
@@ -136,14 +142,14 @@ class Bench:
             print(f"{name}: {(time.process_time() - start) / len(inputs) * 1e6:,.0f} µs of CPU")
 
 
-async def held(cases, filler, chance):
+async def held(cases, filler, chance, prompt_after):
     """Whether each value is still shown under its own turn, so that the filler cannot supply it."""
     start = 2 * chance.randrange(len(filler) // 2 - 500)
     texts = filler[start : start + 1000]
     placed = dict(zip(chance.sample(range(1, 251), len(cases)), cases, strict=True))
     for turn, row in placed.items():
         texts[2 * turn - 2 : 2 * turn] = row["text"], "OK."
-    lines = (await long_chat(texts)).splitlines()
+    lines = (await prompt_after(texts)).splitlines()
     return [
         (any(line.startswith(f"[{turn}] ") and row["value"] in line for line in lines), row["text"])
         for turn, row in placed.items()

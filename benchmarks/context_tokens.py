@@ -87,6 +87,12 @@ def main(data, wheels):
             ratios = sorted(count_tokens(text) / count(text) for text in texts)
             cells.append(f"{tokenizer} {ratios[len(ratios) // 2]:.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})")
         print(f"{name:18}", "  ".join(cells))
+    counts = [
+        (count_tokens(text), *sorted(count(text) for count in real.values())) for text in samples["mixed"]
+    ]
+    inside = sum(0.95 * most <= estimate <= 1.3 * least for estimate, least, _, most in counts)
+    possible = sum(0.95 * most <= 1.3 * least for _, least, _, most in counts)
+    print(f"mixed samples within -5% and +30% of all three: {inside} of {len(counts)}; possible: {possible}")
 
 
 if __name__ == "__main__":

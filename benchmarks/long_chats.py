@@ -8,13 +8,12 @@ DATA is the folder that holds sgd, crosswoz_zh and locomo, whose turns fill the 
 
 import argparse
 import asyncio
-import random
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.context import WORDINGS, rows
+from benchmarks.context import Bench
 from kaopu import Agent, Runtime
 from kaopu.context.prompt import Prompter
 from kaopu.core.messages import Reply
@@ -34,43 +33,14 @@ class Says:
         return Reply(self.text)
 
 
-async def held(cases, filler, chance):
-    """Whether each value is in the last prompt under its own turn, so that the filler cannot supply it."""
-    start = 2 * chance.randrange(len(filler) // 2 - 500)
-    texts = filler[start : start + 1000]
-    placed = dict(zip(chance.sample(range(1, 251), len(cases)), cases, strict=True))
-    for turn, row in placed.items():
-        texts[2 * turn - 2 : 2 * turn] = row["text"], "OK."
+async def last_prompt(texts):
     model = Says()
     agent = Agent("a", model, background_model=Says("lorem ipsum dolor"), memory=False)
     async with Runtime(agent, store="sqlite://") as runtime:
         chat = runtime.chat(user="u")
         for text, model.text in zip(texts[::2], texts[1::2], strict=True):
             await chat.send(text)
-    lines = "\n".join(message.content for message in model.request.messages).splitlines()
-    return [
-        any(line.startswith(f"[{turn}] ") and row["value"] in line for line in lines)
-        for turn, row in placed.items()
-    ]
-
-
-async def retention(data):
-    questions = [row["question"] for row in rows(data / "locomo/questions.jsonl")]
-    dialogues = [rows(data / name / "dialogues.jsonl") for name in ("sgd", "crosswoz_zh")]
-    fillers = {
-        "task dialogue": [[turn["text"] for row in some for turn in row["turns"]] for some in dialogues],
-        "plain questions": [[text for question in questions for text in (question, "I am not sure.")]],
-    }
-    for name, sources in fillers.items():
-        for half in ("after", "before"):
-            cases = [row for row in rows(WORDINGS) if row["half"] == half]
-            kept, chats = [], len(cases) // 10
-            for seed in range(chats):
-                kept += await held(cases[seed::chats], sources[seed % len(sources)], random.Random(seed))
-            print(
-                f"{name}, wordings written {half} the rules: {sum(kept) / len(kept):.3f} of {len(kept)}",
-                flush=True,
-            )
+    return "\n".join(message.content for message in model.request.messages)
 
 
 async def turns(count, window, delay):
@@ -121,4 +91,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
     data = parser.parse_args().data
-    asyncio.run(retention(data) if data else timings())
+    asyncio.run(Bench(data).retention(last_prompt) if data else timings())

@@ -1,13 +1,18 @@
+import contextlib
 import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.memory_statements import agrees, cases, found
-from kaopu.core.errors import Fault
+from kaopu.core.errors import Fault, InputError
 from kaopu.core.messages import Reply
 from kaopu.memory import Turn, events
 from kaopu.memory.private import masked
+from kaopu.memory.times import period_in, timestamp
+from kaopu.memory.turns import Reading
 
 
 class Model:
@@ -210,3 +215,60 @@ async def test_nothing_is_indexed_while_the_prompt_holds_all_that_was_said(memor
     assert (await memories.view("ann")).unindexed
     assert await memory.relevant("boiler warranty", chat="c1", before_turn=2)
     assert await memory.relevant("boiler warranty", chat="c2")
+
+
+PIECES = [
+    "I'm ",
+    "allergic to ",
+    "我",
+    "住在",
+    "不",
+    "过敏",
+    "my PIN is ",
+    "1234",
+    ", ",
+    "？",
+    '"',
+    "İ",
+    "Yes",
+    "\n",
+]
+TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=8).map("".join)
+
+
+@given(TEXTS, TEXTS, TEXTS)
+def test_any_two_turns_give_events_that_can_be_stored(said, asked, answer):
+    first = Reading(Turn("c", 1, 0, said, asked)).events({})
+    second = Reading(Turn("c", 2, 0, answer, corrects=[1])).events({event.origin: event for event in first})
+    for event in (*first, *second):
+        assert json.dumps(event.data, ensure_ascii=False).encode()
+        assert event.type != "stated" or event.data["value"]
+
+
+DATES = [
+    "2023",
+    "0",
+    "99",
+    "31",
+    "年",
+    "月",
+    "日",
+    "/",
+    "-",
+    ":",
+    " ",
+    "May",
+    "pm",
+    "下午",
+    "点半",
+    "last week",
+    "in ",
+]
+
+
+@given(st.lists(st.sampled_from(DATES), max_size=8).map("".join))
+def test_any_time_is_read_or_refused_in_words(text):
+    start, end = period_in(text, 1.7e9) or (0, 1)
+    assert start < end
+    with contextlib.suppress(InputError):
+        assert isinstance(timestamp(text, 1.7e9), float)

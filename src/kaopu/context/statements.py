@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Literal
 
 from kaopu.context.clauses import clauses, join, own_words, sentences
@@ -17,6 +16,7 @@ Stated = PinKind | Literal["change", "mention"]
 Label = Stated | Literal["question", "errand", "none"]
 _MARKS = " .,;:!?。…—-~\"')”"
 _LONGEST_STATEMENT = 500
+_SOFT = ("requirement", "preference", "rejection")
 
 
 @dataclass(slots=True)
@@ -158,9 +158,11 @@ def statements(text: str, *, mentions: bool = False) -> Iterator[Statement]:
     before = ""
     read = [(sentence, labelled(sentence)) for sentence in sentences(own_words(text))]
     errand = any(kind in ("errand", "criterion", "question") for _, parts in read for kind, _ in parts)
+    soft = any(kind in _SOFT for _, parts in read for kind, _ in parts)
+    chatty = soft and _is_chatty(fold(text[:1000]), len(read))
     for sentence, parts in read:
         parts = [(_beside_errand(*part), part[1]) for part in parts] if errand else parts
-        parts = [(_in_small_talk(kind, part, text), part) for kind, part in parts]
+        parts = [(_in_small_talk(*part), part[1]) for part in parts] if chatty else parts
         found = _grouped(parts)
         weak = all(each.label == "remark" for each in found)
         if last and weak and len(last.text) < _LONGEST_STATEMENT and _carries_on(sentence):
@@ -190,16 +192,16 @@ def _beside_errand(kind: Label, part: str) -> Label:
     return kind if lasting else "criterion"
 
 
-def _in_small_talk(kind: Label, part: str, message: str) -> Label:
-    """In a chatty message, "I love hiking" and "balance is key" are remarks. An order or a refusal still binds."""
-    if kind not in ("requirement", "preference", "rejection"):
+def _is_chatty(folded: str, sentence_count: int) -> bool:
+    return bool(find("chatty", folded)) and sentence_count >= (2 if "!" in folded else 3)
+
+
+def _in_small_talk(kind: Label, part: str) -> Label:
+    """There, "I love hiking" and "balance is key" are remarks. An order or a refusal still binds."""
+    if kind not in _SOFT:
         return kind
     clause = bare(part)
-    if any(find(cue, clause) for cue in ("binding", "dislike", "rejection")):
-        return kind
-    folded = fold(message[:1000])
-    chatty = len(list(islice(sentences(folded), 3))) + 2 * bool(find("chatty", folded)) + ("!" in folded) > 4
-    return "remark" if chatty else kind
+    return kind if any(find(cue, clause) for cue in ("binding", "dislike", "rejection")) else "remark"
 
 
 def _introduces(sentence: str, statement: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -40,10 +40,14 @@ class Stage:
 
     @property
     def data(self) -> StagePlan:
-        tools, needs = (
-            tuple(getattr(tool, "name", tool) for tool in some) for some in (self.tools, self.needs)
-        )
+        tools, needs = _names(self.tools), _names(self.needs)
         return StagePlan(self.name, self.goal, tuple(dict.fromkeys(tools + needs)), needs, self.premise)
+
+
+def _names(tools: Any) -> tuple[str, ...]:
+    """One tool, or one name, may stand for a list of it."""
+    listed = tools if isinstance(tools, Iterable) and not isinstance(tools, str) else [tools]
+    return tuple(getattr(tool, "name", tool) for tool in listed)
 
 
 class Plan:
@@ -54,6 +58,10 @@ class Plan:
     """
 
     def __init__(self, stages: Sequence[Stage] = (), *, max_replans: int = 2, max_failures: int = 3) -> None:
+        if not isinstance(stages, Sequence) or not all(isinstance(stage, Stage) for stage in stages):
+            raise ConfigError('A plan takes a list of stages: Plan([Stage("find", "Find sources"), ...]).')
+        if max_replans < 0 or max_failures < 1:
+            raise ConfigError("A plan's max_replans is 0 or more, and its max_failures 1 or more.")
         self.declared = {stage.name: stage for stage in stages}
         if len(self.declared) < len(stages):
             raise ConfigError("Each stage of a plan needs a name of its own.")
