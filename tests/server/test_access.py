@@ -149,9 +149,10 @@ def test_keys_are_made_once_kept_private_and_overridden_by_the_environment(tmp_p
     monkeypatch.setenv("KAOPU_API_KEY", "mine")
     again = Keys.load(tmp_path / "new")
     assert (again.api_key, again.operator_key) == ("mine", first.operator_key)
-    (tmp_path / "new/keys.json").write_text("[]")
-    with pytest.raises(ConfigError, match="damaged"):
-        Keys.load(tmp_path / "new")
+    for text in ("[]", '{"api_key": "a", "operator_key": null, "secret": "s"}'):
+        (tmp_path / "new/keys.json").write_text(text)
+        with pytest.raises(ConfigError, match="damaged"):
+            Keys.load(tmp_path / "new")
 
 
 async def test_a_user_has_a_burst_of_100_whoever_calls_for_them(shop):

@@ -112,6 +112,20 @@ async def test_a_task_keeps_its_snapshot_for_a_day_and_is_then_cleared(shop):
     await until(lambda: _is_empty(shop, tasks))
 
 
+async def test_json_without_its_content_type_says_so(shop):
+    reply = await shop.ann.post("/api/agents/shop/run", content=b'{"text": "hi"}')
+    assert (reply.status_code, "Content-Type" in reply.json()["detail"]) == (415, True)
+
+
+async def test_a_back_end_may_name_the_user_in_a_posts_query(shop):
+    form = (await shop.ann.say("pay 5")).json()["form"]["id"]
+    replies = [
+        await shop.backend.post(f"/api/forms/{form}/approve{query}")
+        for query in ("", "?user_id=bob", "?user_id=ann")
+    ]
+    assert [reply.status_code for reply in replies] == [422, 404, 200]
+
+
 async def _is_empty(shop, table):
     return not await shop.runtime.database.read(lambda db: db.scalar(select(func.count()).select_from(table)))
 
@@ -129,6 +143,7 @@ async def _is_empty(shop, table):
         (b'{"text": " "}', 422),
         (b'{"text": "hi", "chatid": "c"}', 422),
         (b'{"text": "hi", "chat_id": "a\\u0000"}', 422),
+        (b'{"text": "hi", "chat_id": "a/stream"}', 422),
         (b'{"text": "hi", "user_id": {}}', 422),
         (b'{"text": "hi", "images": ["https://example.com/a.png"]}', 422),
         (b'{"text": "%s"}' % (b"x" * 1_000_001), 422),

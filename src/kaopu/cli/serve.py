@@ -79,7 +79,7 @@ def link(
     user: Annotated[str | None, typer.Option(help="Sign in to the chat page as this user.")] = None,
     operator: Annotated[str | None, typer.Option(help="Sign in to the console under this name.")] = None,
     app: Annotated[str | None, typer.Option(help="Open this app's pages, and stay signed in.")] = None,
-    url: Annotated[str, typer.Option(help="Where the server is.")] = "http://127.0.0.1:8000",
+    url: Annotated[str, typer.Option(help="Where the server is. By default, on this machine.")] = "",
     hours: Annotated[float, typer.Option(min=0, max=24 * 365, help="For how long.")] = HOURS,
     data: Data = DATA,
 ) -> None:
@@ -90,6 +90,7 @@ def link(
         raise ConfigError("Give either --user or --operator.")
     if not (data / "keys.json").exists() and not os.environ.get("KAOPU_TOKEN_SECRET"):
         raise ConfigError(f"No server has kept its keys in {data}. Give the --data that it was started with.")
+    url = url or f"http://127.0.0.1:{os.environ.get('KAOPU_PORT') or 8000}"
     caller = Caller("operator", operator) if operator is not None else Caller("user", user or "")
     typer.echo(_link(url.rstrip("/"), Keys.load(data), caller, hours) + (f"&app={app}" if app else ""))
 

@@ -78,11 +78,14 @@ class Terminal:
 
     def _lines(self) -> Iterator[str]:
         if not sys.stdin.isatty():
-            sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-            for piped in sys.stdin:
-                if line := piped.strip().removeprefix("\ufeff"):
-                    self._out.print(f"› {visible(line[:200])}", style="bold")
-                    yield line
+            sys.stdin.reconfigure(errors="strict")  # type: ignore[union-attr]
+            try:
+                for piped in sys.stdin:
+                    if line := piped.removeprefix("\ufeff").strip():
+                        self._out.print(f"› {visible(line[:200])}", style="bold")
+                        yield line
+            except UnicodeDecodeError as error:
+                raise InputError(f"The piped text is not {error.encoding}. Save it as that.") from None
             return
         with suppress(ImportError):
             import readline  # noqa: F401  (gives `input` editing and history)

@@ -124,8 +124,8 @@ def _saved(path: Path) -> dict[str, str]:
                 os.fsync(draft.fileno())
                 path.hardlink_to(draft.name)
         saved = json.loads(path.read_bytes())
-        return {name: str(saved[name]) for name in VARIABLES}
+        return {name: saved[name].strip() for name in VARIABLES}
     except OSError as error:
         raise ConfigError(f"The keys in {path} cannot be used: {error.strerror}. Check the folder.") from None
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise ConfigError(f"{path} is damaged. Delete it, and new keys will be made.") from None

@@ -210,13 +210,14 @@ def _cross_site(request: Request) -> bool:
 
 def _parse(request: Request, body: bytes) -> Any:
     """A JSON body's value, within the journal's limits. Any other body as it is."""
-    if not body or not request.headers.get("content-type", "").partition(";")[0].strip().lower().endswith(
-        "json"
-    ):
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if not body or not media_type.endswith("json"):
         return body
     try:
         return loads(body.decode("utf-8-sig"))
-    except (UnicodeDecodeError, InputError) as error:
+    except UnicodeDecodeError:
+        raise Problem(400, "bad_json", "The body must be UTF-8, and not compressed.") from None
+    except InputError as error:
         raise Problem(400, "bad_json", f"The body cannot be read: {error}") from None
 
 

@@ -51,6 +51,10 @@ def problem_of(error: BaseException) -> Problem:
     match error:
         case Problem():
             return error
+        case RequestValidationError() if isinstance(error.body, bytes) and error.errors()[0]["loc"] == (
+            "body",
+        ):
+            return Problem(415, "not_json", "Send JSON, with the header `Content-Type: application/json`.")
         case RequestValidationError():
             found = (f"{'.'.join(map(str, e['loc']))[:100]}: {e['msg'][:200]}" for e in error.errors()[:10])
             return Problem(422, "invalid", "; ".join(found))

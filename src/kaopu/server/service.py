@@ -27,6 +27,7 @@ from kaopu.server.limits import Limits, Rate, Seats
 from kaopu.server.metrics import Metrics
 from kaopu.server.problems import stopping
 from kaopu.server.tasks import Tasks
+from kaopu.server.transcripts import Transcripts
 from kaopu.store.served import sweep
 
 SWEEP = 60.0
@@ -81,6 +82,7 @@ class Service:
         self.idempotency = Idempotency(runtime.database, runtime.clock, limits.keep_seconds)
         self.tasks = Tasks(runtime, limits.keep_seconds, self._present)
         self.feeds = Feeds(runtime.clock, runtime.hot)
+        self.transcripts = Transcripts(runtime)
         self.metrics = Metrics(lambda: self.requests.taken, lambda: self.runs.taken)
         self.metrics.open_limit.set(limits.max_open)
         runtime.subscribe(self.metrics.committed)
@@ -139,6 +141,7 @@ class Service:
 
     async def _sweep(self) -> None:
         self.feeds.prune()
+        self.transcripts.prune()
         if (now := self.runtime.clock.now()) >= self._swept + SWEEP:
             self.rate.prune()
             await self.tasks.adopt_orphans()

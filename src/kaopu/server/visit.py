@@ -38,7 +38,7 @@ class Visiting:
         caller = self.caller
         if caller.kind == "operator" or (caller.kind == "user" and named not in (None, caller.name)):
             raise Problem(403, "forbidden", "These credentials cannot act for that user.")
-        user = caller.name if caller.kind == "user" else named
+        user = caller.name if caller.kind == "user" else named or self._charged  # as the gate found it named
         if not user:
             raise Problem(422, "invalid", "A back end must name the user_id.")
         if user != self._charged:
@@ -48,6 +48,8 @@ class Visiting:
 
     def chat(self, agent: str, user_id: str | None = None, chat_id: str | None = None) -> Chat:
         """The user's chat with this id, or else a new one."""
+        if chat_id and chat_id.endswith("/stream"):
+            raise Problem(422, "invalid", "A chat's id cannot end in /stream, which is a route's.")
         return self.runtime.chat(chat_id or self.seed[:16], user=self.user(user_id), agent=agent)
 
     async def submit(

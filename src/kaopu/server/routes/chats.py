@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-import asyncio
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from fastapi import Body as FromBody
 
-from kaopu.core import events as ev
-from kaopu.core.fold import apply
-from kaopu.core.state import ChatState
-from kaopu.runtime.chat import Chat
 from kaopu.server.feeds import END, EventStream, reply_to
 from kaopu.server.routes.agents import LastEventId
 from kaopu.server.runs import page_of_chats
-from kaopu.server.shapes import Body, Cancelled, ChatList, ChatSummary, Line, Name, Reply, Transcript
+from kaopu.server.shapes import Body, Cancelled, ChatList, ChatSummary, Name, Transcript
 from kaopu.server.visit import Visit
 
 router = APIRouter(prefix="/api/chats", tags=["chats"])
 
 Before = Annotated[int | None, Query(ge=1, lt=2**62, description="The `next` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=500)]
-
-_ACTS = {ev.FormApproved: "approve", ev.FormRejected: "reject", ev.FormAmended: "amend"}
 
 
 @router.get("")
@@ -81,45 +73,4 @@ async def transcript(
 ) -> Transcript:
     """The latest lines, oldest first, as the user saw them."""
     chat = await visit.runtime.find_chat(chat_id, user=visit.user(user_id))
-    compute, cache = partial(_transcript, chat, before, limit), visit.runtime.cache
-    if not cache or not (stream := await visit.runtime.journal.find(chat.id)):
-        return await compute()
-    name, version = ["transcript", chat.id, before, limit], [stream.id, stream.head]
-    return await cache.get(chat.user, name, version, compute, Transcript)
-
-
-async def _transcript(chat: Chat, before: int | None, limit: int) -> Transcript:
-    lines, state = await asyncio.to_thread(_read, chat.id, await chat.journal())
-    lines = [line for line in lines if not before or line.seq < before]
-    return Transcript(
-        chat_id=chat.id,
-        agent=chat.agent,
-        lines=lines[-limit:],
-        next=lines[-limit].seq if len(lines) > limit else None,
-        waiting=[await reply_to(chat, wait) for wait in state.waiting],
-        running=next((name for name in reversed(state.inputs) if not state.answered(name)), None),
-    )
-
-
-def _read(chat: str, entries: list[ev.Entry]) -> tuple[list[Line], ChatState]:
-    state, lines = ChatState(), list[Line]()
-    for entry in entries:
-        event, place = entry.event, {"seq": entry.seq, "at": entry.at}
-        apply(state, event, entry.at)
-        match event:
-            case ev.UserSaid():
-                lines.append(Line.model_validate({**place, "kind": "message", "text": event.text}))
-            case ev.FormApproved() | ev.FormRejected() | ev.FormAmended():
-                lines.append(
-                    Line.model_validate({**place, "kind": _ACTS[type(event)], "form_id": event.form})
-                )
-            case ev.CancelRequested() if state.inputs[event.id]:
-                lines.append(Line.model_validate({**place, "kind": "cancel"}))
-            case ev.TurnPaused() | ev.TurnEnded():
-                reply = Reply.of(state.outcomes[event.turn], chat)
-                # A form that its own correction replaced ends without a word.
-                if {effect.code for effect in reply.effects} != {"superseded"}:
-                    lines.append(
-                        Line.model_validate({**place, "kind": "reply", "text": reply.text, "reply": reply})
-                    )
-    return lines, state
+    return await visit.service.transcripts.page(chat, before, limit)
