@@ -61,3 +61,13 @@ def test_the_questions_own_figures_may_be_repeated():
 
 def test_with_no_passages_none_need_be_cited():
     assert check_citations("I do not know.", []) == []
+
+
+def test_an_overruled_figure_is_caught_even_with_no_citation():
+    assert [p.kind for p in check_citations("It costs $5.", PASSAGES)] == ["no_citation", "overruled_figure"]
+
+
+def test_a_figure_known_from_elsewhere_may_be_repeated_but_not_if_it_was_overruled():
+    known = ["Order 4417 was charged $5."]
+    assert check_citations("Order 4417 takes 3-5 days [2].", PASSAGES, known=known) == []
+    assert check_citations("It costs $5 [3].", PASSAGES, known=known)[0].kind == "overruled_figure"

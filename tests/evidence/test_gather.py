@@ -1,15 +1,27 @@
 import json
+import re
 from dataclasses import asdict
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kaopu.core.errors import Fault, Kind
-from kaopu.evidence import Document, check_citations, decline, extract_answer, gather, render_evidence
+from kaopu.evidence import Document, check_citations, extract_answer, gather, render_evidence
+from kaopu.evidence.followups import standing_alone
 from kaopu.testing import ScriptedModel
 
 OLD = Document("Shipping costs $5.", "old.md", at="2024-01-01")
 NEW = Document("We pack with care. Shipping costs $7.", "new.md", at="2026-01-01", page=3)
 OTHER = Document("The office has a gym.", "gym.md")
+PIECES = re.findall(
+    r"[^/]+",
+    "How much is /How often /Which floor /What version /Can I /When /Who /which /and /it /"
+    "运费/多少/几楼/周几/谁/那/吗/"
+    "shipping /head office /Ann Lee /约翰·布斯/not /is /"
+    "weekly /Monday /周一/unlimited /no fee /half price /$5/€1.500,00/"
+    "3.11/八五折/千分之三/十楼/零/30 days /within /of /to /9am/2026-03-01/-/, /. /?/\n/# /|/: /(/0/万",
+)
 
 
 class Shelf:
@@ -75,10 +87,6 @@ async def test_weak_evidence_is_insufficient(question):
     assert len(evidence.queries) <= 2
 
 
-def test_declining_is_in_the_users_language():
-    assert "没有找到" in decline("谁是负责人？")
-
-
 async def test_a_rule_reformulates_once():
     evidence = await gather("How much is postage?", Shelf(OLD, word="shipping"))
     assert (evidence.sufficient, len(evidence.queries)) == (True, 2)
@@ -131,3 +139,35 @@ async def test_an_open_question_is_answered_from_the_section_on_it():
     reset = Document("Open Settings.[4] Then choose Security.", heading="Reset your password")
     answer = extract_answer(await gather("How do I reset my password?", Shelf(OTHER, reset)))
     assert answer.replace("\n", " ") == "Open Settings. [1] Then choose Security. [1]"
+
+
+async def test_a_procedure_is_given_whole_rather_than_a_sentence_that_shares_its_words():
+    rule = Document("You can return any item within 30 days.", heading="Returns")
+    steps = Document("\n".join(f"{n}. Do step {n}." for n in range(1, 6)), heading="How to return an item")
+    answer = extract_answer(await gather("How do I return an item?", Shelf(rule, steps)))
+    assert answer.splitlines() == [f"{n}. Do step {n}. [2]" for n in range(1, 6)]
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("Orders over $50 ship free. We ship to the US, Canada and Mexico.", "We ship to the US, Canada"),
+        ("Orders over $50 ship free. We do not ship to Cuba, Canada or Peru.", "We do not ship"),
+    ],
+)
+async def test_a_yes_or_no_comes_from_the_sentence_that_names_the_thing(text, answer):
+    assert extract_answer(await gather("Do you ship to Canada?", Shelf(Document(text)))).startswith(answer)
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12), st.lists(st.sampled_from(PIECES), max_size=40))
+async def test_any_question_of_any_text_gives_evidence_that_its_own_answer_cites(question, words):
+    halves = Document("".join(words[::2]), "a"), Document("".join(words[1::2]), "b")
+    asked = standing_alone("".join(question[6:]), "".join(question[:6]), continues=True)
+    evidence = await gather(asked, Shelf(*halves))
+    problems = check_citations(extract_answer(evidence) or "", evidence.passages)
+    assert "no_citation" not in [problem.kind for problem in problems]
+
+
+async def test_of_two_languages_the_answer_is_in_the_users():
+    shelf = Shelf(Document("运费为5元。"), Document("Within the city, shipping is 5 yuan."))
+    assert extract_answer(await gather("How much is shipping?", shelf)).startswith("Within the city")

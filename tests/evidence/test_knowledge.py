@@ -1,5 +1,7 @@
 import asyncio
 import shutil
+import threading
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -207,3 +209,63 @@ def test_cutting_loses_no_text_and_keeps_passages_short(parts):
     pieces = [piece.text for piece in cut(text)]
     assert "".join("".join(pieces).split()) == "".join(text.split())
     assert all(len(piece) <= 2.1 * SIZE for piece in pieces)
+
+
+HANDBOOK = Path(__file__).with_name("handbook")  # model-written, and free of contradictions
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How many days of annual leave do I get?", "25 days"),
+        ("How many days can I work from home?", "3 days a week"),
+        ("When are expenses paid?", "10 working days"),
+        ("When must I return my laptop?", "5 days"),
+        ("What is the notice period?", "three months"),
+        ("How much is parking?", "£4"),
+        ("Can I bring my dog?", "not allowed"),
+        ("退款多久到账？", "3个工作日"),
+        ("运费多少钱？", "8元"),
+        ("几天能送到？", "3天送达"),
+        ("积分多久过期？", "2年"),
+    ],
+)
+async def test_pages_full_of_other_figures_neither_dispute_the_answer_nor_replace_it(question, answer):
+    evidence = await gather(question, KnowledgeBase(HANDBOOK, cache=False))
+    assert evidence.conflicts == ()
+    assert answer in extract_answer(evidence).splitlines()[0]
+
+
+async def test_the_version_follows_what_is_searched_and_not_where_or_when_it_was_saved(
+    folder, tmp_path_factory
+):
+    base = KnowledgeBase(folder, refresh=0)
+    first = await base.version()
+    copy = shutil.copytree(folder, tmp_path_factory.mktemp("other") / "copy")
+    assert await KnowledgeBase(copy).version() == first
+    versions = {
+        first,
+        await KnowledgeBase(copy, authority="official").version(),
+        await KnowledgeBase(copy, embedder=Embedder()).version(),
+    }
+    text = (folder / "fees.md").read_text()
+    for edited in (text.replace("$7", "$8"), text.replace("2026-03-01", "2026-04-01")):
+        (folder / "fees.md").write_text(edited)
+        await base.ingest()
+        versions.add(await base.version())
+    (folder / "fees.md").unlink()
+    await base.ingest()
+    assert len(versions | {await base.version()}) == 6
+
+
+async def test_a_search_does_not_wait_long_for_changed_files_and_says_so(folder, monkeypatch):
+    base, read, gate = KnowledgeBase(folder, refresh=0), files.read_file, threading.Event()
+    await base.ingest()
+    (folder / "new.md").write_text("Parking is $9.")
+    monkeypatch.setattr("kaopu.evidence.knowledge._PATIENCE", 0)
+    monkeypatch.setattr(files, "read_file", lambda *given: gate.wait() and read(*given))
+    found = await base.retrieve("shipping")
+    gate.set()
+    assert (bool(found), [stage for stage, _ in found.degraded]) == (True, ["ingestion"])
+    await base.ingest()
+    assert (await base.retrieve("parking"))[0].source == "new.md"

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -127,3 +130,8 @@ async def test_empty_and_huge_queries():
     index = index_of(a="rain")
     assert await found(index, " ?") == await found(index, "rain", k=0) == []
     assert await found(index, "x " * 2_000_000 + "rain") == ["a"]
+
+
+def test_reading_words_does_not_load_numpy():
+    code = "import sys; from kaopu.search import terms; print(terms('Cats'), 'numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['cat'] False\n"

@@ -3,9 +3,12 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kaopu.core.errors import ConfigError, InputError, NotFound
 from kaopu.skills import BadSkills, Skill, SkillIndex, load_skills
+from kaopu.skills.files import parse_yaml
 
 WEATHER = """\
 ---
@@ -227,3 +230,36 @@ def test_a_skill_that_an_editor_saved_as_text_is_reported_and_not_just_missing(t
         (tmp_path / folder / name).write_text(f"---\nname: {folder}\ndescription: A job\n---\n")
     with pytest.raises(BadSkills, match=r"SKILL\.md\.txt: rename it"):
         load_skills(tmp_path)
+
+
+def test_yaml_reads_as_a_number_only_what_is_plainly_one():
+    texts = ["0123", "12:30", "1_000", "+8613800138000", "0x1F", "1:30.5", "no", "2024-01-01"]
+    assert parse_yaml(f"[{', '.join(texts)}, -12, 0, 0.5, True]") == [[*texts, -12, 0, 0.5, True]]
+
+
+MARKS = [
+    "---\n",
+    "name: a\n",
+    "description: ",
+    "metadata:\n  ",
+    "examples:",
+    "- ",
+    "&a ",
+    "*a",
+    "<<: ",
+    "!!bool ",
+]
+MARKS += ["? ", "|\n  ", "not for ", "不适用", "\n", "\r\n", "\t", "\0", "skills", "=", *"{}[],:\"'#1."]
+
+
+@given(
+    st.lists(st.sampled_from(MARKS), max_size=30),
+    st.sampled_from(["SKILL.md", "a.yaml", "a.json", "a.jsonl"]),
+)
+def test_any_file_gives_skills_that_can_be_searched_or_a_message(tmp_path_factory, marks, name):
+    file = tmp_path_factory.getbasetemp() / name
+    file.write_text("---\n" * (name == "SKILL.md") + "".join(marks) + "\n---\n" * (name == "SKILL.md"))
+    try:
+        assert len(SkillIndex(load_skills(file))) > 0
+    except BadSkills as error:
+        assert name in str(error)  # noqa: PT017 (either ending is right)

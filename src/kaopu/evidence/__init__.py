@@ -1,7 +1,7 @@
 """Evidence that is found, compared and checked by code. See docs/evidence.md."""
 
 from kaopu.core.evidence import Authority, CitationProblem, Conflict, Evidence, Passage, Side, Statement
-from kaopu.evidence.answer import decline, extract_answer, list_sources, render_evidence
+from kaopu.evidence.answer import extract_answer, list_sources, render_evidence
 from kaopu.evidence.citations import check_citations
 from kaopu.evidence.conflicts import find_conflicts
 from kaopu.evidence.document import Document, Retriever
@@ -21,7 +21,6 @@ __all__ = [
     "Side",
     "Statement",
     "check_citations",
-    "decline",
     "extract_answer",
     "find_conflicts",
     "gather",

@@ -10,59 +10,68 @@ from decimal import Decimal
 
 from kaopu.core.evidence import CitationProblem, Passage
 from kaopu.evidence.figures import find_figures
-from kaopu.evidence.layout import sentences
+from kaopu.evidence.layout import LIST_NUMBER, sentences
 from kaopu.evidence.value import Value, agree, comparable
 from kaopu.evidence.words import folded, listed
 
 _CITATION = re.compile(r"[\[【]\^?(\d{1,3}(?: ?[-,、] ?\d{1,3}){0,20})[\]】](?!\()")
 _BEFORE_WORDS = re.compile(r" {1,40}(?=\S)")
 _CODE = re.compile(r"`[^`\n]{1,200}`")
-_LIST_NUMBER = re.compile(r"^[ \t]{0,8}\(?\d{1,2}[.)、](?!\d)", re.MULTILINE)
 _ROUNDED = Decimal("0.2")  # the widest that "about 1,200" or "1.2 million" is, as a share of itself
 
 Marks = list[tuple[int, list[int]]]  # where each citation stands, and its numbers
 
 
-def check_citations(answer: str, passages: Sequence[Passage], question: str = "") -> list[CitationProblem]:
+def check_citations(
+    answer: str, passages: Sequence[Passage], question: str = "", *, known: Sequence[str] = ()
+) -> list[CitationProblem]:
     """What is wrong with the answer's citations and figures; an empty list if nothing is.
 
     A figure must be in a passage that its sentence cites, in any spelling (1.2万 is 12,000). A sentence that
-    cites nothing goes by the next citation in its paragraph, or else by all. Figures in `question` may be
-    repeated. One that the answer works out, such as a sum, is reported like any other. An answer that only
-    says that the passages do not tell needs no citation.
+    cites nothing goes by the next citation in its paragraph, or else by all. Figures in `question` or in
+    the `known` texts may be repeated. One that the answer works out, such as a sum, is reported like any
+    other. An answer that only says that the passages do not tell needs no citation.
     """
-    known = {passage.number: passage for passage in passages}
+    numbered = {passage.number: passage for passage in passages}
     plain = folded(answer)
-    marks = [(m.start(), list(_numbers(m[1]))) for m in _CITATION.finditer(_blank(plain, _CODE))]
-    cited = list(dict.fromkeys(number for _, numbers in marks for number in numbers))
-    valid = ", ".join(f"[{number}]" for number in known) or "none"
+    marks, cited = _marks(plain), cited_in(answer)
+    valid = ", ".join(f"[{number}]" for number in numbered) or "none"
     problems = [
         CitationProblem("unknown_citation", f"There is no passage [{number}]. The passages are: {valid}.")
         for number in cited
-        if number not in known
+        if number not in numbered
     ]
-    if not cited:
+    declines = listed("declining").search(plain) and not re.search(r"\d", plain)
+    if numbered and answer.strip() and not (cited or declines):
         message = f"The answer cites nothing. After each statement, put the passage it comes from: {valid}."
-        declines = listed("declining").search(plain) and not re.search(r"\d", plain)
-        return [CitationProblem("no_citation", message)] if known and answer.strip() and not declines else []
+        problems.append(CitationProblem("no_citation", message))
 
-    plain = _blank(_blank(plain, _CITATION), _LIST_NUMBER)
-    texts = {number: _all_text(passage) for number, passage in known.items()}
+    plain = _blank(_blank(plain, _CITATION), LIST_NUMBER)
+    texts = {number: _all_text(passage) for number, passage in numbered.items()}
     stated = {number: find_figures(text) for number, text in texts.items()}
     asked, figures = find_figures(folded(question)), find_figures(plain)
+    given = [figure for text in known if figures for figure in find_figures(folded(text))]
     scopes = _scopes(answer, plain, marks)
     for figure in figures:
         written = answer[figure.start : figure.end]
-        own = [number for number in dict.fromkeys(_scope(scopes, figure.start) or cited) if number in known]
-        if not own or _is_incidental(figure, written) or any(_shows(other, figure) for other in asked):
+        own = [
+            number for number in dict.fromkeys(_scope(scopes, figure.start) or cited) if number in numbered
+        ]
+        if (
+            (cited and not own)
+            or _is_incidental(figure, written)
+            or any(_shows(other, figure) for other in asked)
+        ):
             continue
         holders = [
             n
-            for n in known
+            for n in numbered
             if any(_shows(other, figure) for other in stated[n]) or _is_quoted(figure, plain, texts[n])
         ]
-        standing = [n for n in holders if not _is_overruled(figure, known[n])]
-        if not set(own) & set(holders):
+        standing = [n for n in holders if not _is_overruled(figure, numbered[n])]
+        if own and not set(own) & set(holders):
+            if any(_shows(other, figure) for other in given):
+                continue
             fix = (
                 f"It is in [{holders[0]}]: cite that."
                 if holders
@@ -70,14 +79,25 @@ def check_citations(answer: str, passages: Sequence[Passage], question: str = ""
             )
             where = "".join(f"[{number}]" for number in own)
             problems.append(CitationProblem("unsupported_figure", f'"{written}" is not in {where}. {fix}'))
-        elif not standing and not any(
-            comparable(_bare(figure), _bare(f)) and not agree(figure, f) for f in figures
+        elif (
+            holders
+            and not standing
+            and not any(comparable(_bare(figure), _bare(f)) and not agree(figure, f) for f in figures)
         ):
             message = (
                 f'"{written}" in [{holders[0]}] was overruled by a better source. Give the value that holds.'
             )
             problems.append(CitationProblem("overruled_figure", message))
     return list(dict.fromkeys(problems))
+
+
+def cited_in(answer: str) -> list[int]:
+    """The numbers of the passages that an answer cites, in order."""
+    return list(dict.fromkeys(number for _, numbers in _marks(folded(answer)) for number in numbers))
+
+
+def _marks(plain: str) -> Marks:
+    return [(m.start(), list(_numbers(m[1]))) for m in _CITATION.finditer(_blank(plain, _CODE))]
 
 
 def _numbers(written: str) -> Iterator[int]:

@@ -5,22 +5,27 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 
 from kaopu.evidence.dates import iso
 from kaopu.evidence.document import Document
-from kaopu.evidence.layout import sentences, tidy
+from kaopu.evidence.layout import LIST_NUMBER, sentences, tidy
 from kaopu.evidence.names import find_names
 from kaopu.evidence.question import Asked, Term
 from kaopu.evidence.reading import Reading, Span, Word
 from kaopu.evidence.value import NAMES, Value, agree, comparable
-from kaopu.evidence.words import HAN, folded, key, listed, pattern, table
+from kaopu.evidence.words import HAN, folded, key, listed, pattern, related, table
 
 _MOST = 60  # values of one document that are compared
 _READ = 8000  # characters of a longer document that are read: the sentences most like the question
-_SHARED_CHARACTER = 0.24
+_RELATED, _SHARED_CHARACTER = 0.6, 0.24  # of a word's weight
 _QUOTE = 300
+_TYPED = ("date", "time", "contact", "address", "place", "version", "weekday")
+_ENDLESS = Decimal("Infinity")
+_DAY = 86400
+_SINCE = re.compile(r" (of|from|after|before) (?:the |your )?(?:date of )?")
 _BORN = re.compile(r"\( ?(?:[^()]{0,60}[;,] ?)?$")
 _DIED = re.compile(r" ?- ?[\w ,]{0,20}\d{4} ?\)")
 
@@ -46,6 +51,11 @@ class Claim:
         start, end = self.reading.sentence(self.value.start)
         start = max(start, min(self.value.start - _QUOTE // 2, end - _QUOTE))
         return self.reading.text[start : max(min(end, start + _QUOTE), self.value.end)].strip()
+
+    @cached_property
+    def coverage(self) -> float:
+        """The share of the question's words that the value's own sentence and headings have."""
+        return self.answers.coverage_at(self.reading.sentence(self.value.start))
 
     @cached_property
     def dates(self) -> list[Value]:
@@ -109,6 +119,13 @@ class Answers:
         """The share of the question's words that the document has anywhere."""
         return self.coverage_of([(0, len(self.reading.text))])
 
+    def is_single(self, claim: Claim) -> bool:
+        """Whether the document has no other value of that sort, so that it is likely what the text is about."""
+        return all(agree(claim.value, c.value) for c in self.candidates if comparable(claim.value, c.value))
+
+    def coverage_at(self, sentence: Span) -> float:
+        return self.coverage_of([sentence, *self.reading.headings(sentence[0])])
+
     def coverage_of(self, spans: Sequence[Span]) -> float:
         """Words such as "cost" count only in a question that has no others: any price list has them."""
         weights = self._weights
@@ -122,6 +139,8 @@ class Answers:
     def _held(self, term: Term, span: Span) -> float:
         if _holds(self.found[term], span):
             return 1
+        if _holds(self.reading.find(related(term.key)), span):
+            return _RELATED
         # Chinese words for one thing tend to share a character: 出差 and 差旅.
         shared = (
             HAN.match(term.key) and not term.proper and set(term.key) & set(self.reading.plain[slice(*span)])
@@ -130,7 +149,12 @@ class Answers:
 
     def _values(self) -> Iterator[Value]:
         asked, reading = self.asked, self.reading
-        yield from filter(self._answers, reading.figures)
+        yield from map(self._unconditional, filter(self._answers, reading.figures))
+        if "period" in asked.kinds:
+            yield from _periods(reading)
+        if asked.kinds == ["number"] and "money" not in asked.units:
+            for endless in listed("endless").finditer(reading.plain):
+                yield Value("number", *endless.span(), "".join(asked.units[:1]), _ENDLESS, _ENDLESS)
         if "money" in asked.units or (asked.kinds == ["number"] and not asked.units):
             yield from (
                 Value("number", *free.span(), "money") for free in listed("free").finditer(reading.plain)
@@ -138,6 +162,12 @@ class Answers:
         yield from find_names(reading, asked)
         if "stance" in asked.kinds:
             yield from self._stances()
+
+    def _unconditional(self, figure: Value) -> Value:
+        """To a question about a minimum, "8 or more" is the answer, as "after a year" is to "how long?"."""
+        alone = len(self.reading.figures_in(*self.reading.sentence(figure.start))) == 1
+        meant = self.asked.bound or (figure.unit == "duration" and "stance" not in self.asked.kinds)
+        return replace(figure, role="") if figure.role == "threshold" and meant and alone else figure
 
     def _answers(self, figure: Value) -> bool:
         asked, reading = self.asked, self.reading
@@ -150,6 +180,8 @@ class Answers:
         if figure.kind == "time":
             return not (asked.end and figure.unit) or figure.unit == asked.end
         if figure.kind == "number" and not figure.unit:
+            if LIST_NUMBER.match(reading.plain, figure.start):
+                return False
             before = reading.within(figure.start - 20, figure.start)[-1:]
             if before and _numbers_a_name(reading, before[0], figure, asked):
                 return False
@@ -170,20 +202,21 @@ class Answers:
         plain = self.reading.plain
         places = (start for term, spans in self.found.items() if term.weight > 0.5 for start, _ in spans)
         for start, end in dict.fromkeys(map(self.reading.clause, places)):
-            if plain[self.reading.sentence(start)[0]] != "#":
+            if plain[opening := self.reading.sentence(start)[0]] != "#":
                 clause = plain[start:end].rstrip(",.。;|! \n")
                 no = listed("negation").search(listed("not_negation").sub("", clause))
-                restates = len(self.found) > 1 and self.coverage_of([(start, end)]) > 0.99
+                # The last item of a list is said of whatever the list began with: "to Peru, Chile and Cuba".
+                said = (opening if _is_item(self.reading, start, end) else start), end
+                restates = len(self.found) > 1 and self.coverage_of([said]) > 0.99
+                no = no or listed("negation").search(plain, said[0], start)
                 if no or restates or listed("affirmation").search(clause):
-                    yield Value("stance", start, start + len(clause), readings=("no" if no else "yes",))
+                    yield Value("stance", said[0], start + len(clause), readings=("no" if no else "yes",))
 
     def claim(self, value: Value) -> Claim:
         """The value, with how closely the question's words stand by it."""
         if not any(self.found.values()):
             return Claim(self, value, 0)
-        typed = value.kind in ("date", "time", "contact", "address", "place") or (
-            value.kind == "number" and bool(value.unit)
-        )
+        typed = value.kind in _TYPED or (value.kind == "number" and bool(value.unit))
         nearness = {}
         for term in self.found:
             nearness[term] = self._nearness(term, value)
@@ -221,7 +254,7 @@ class Answers:
         sentence, clause = reading.sentence(value.start), reading.clause(value.start)
         at = bisect_left(spans, (value.start, 0))
         for start, end in spans[max(at - 1, 0) : at + 1]:
-            if not sentence[0] <= start < sentence[1]:
+            if not sentence[0] <= start < sentence[1] or _counted_from(reading.plain, value, start):
                 continue
             between = (reading.within(end, value.start) or reading.within(value.end, start))[:30]
             distance = sum(0.3 if word.filler or word.key in self.asked.keys else 1 for word in between)
@@ -230,9 +263,31 @@ class Answers:
                 distance = 6  # a name made of the question's words is seldom its answer
             if clause[0] <= start < clause[1]:
                 best = max(best, 1 - 0.06 * distance, 0.5)
+            elif value.kind == "number" and any(
+                f.kind == "number" and not f.role for f in reading.figures_in(*reading.clause(start))
+            ):
+                best = max(best, 0.45)  # the word has a value of its own
             else:
                 best = max(best, (0.85 if start < value.start else 0.7) - 0.03 * distance, 0.4)
         return best
+
+
+def _counted_from(text: str, value: Value, word: int) -> bool:
+    """In "within 30 days of delivery", the days are not those of the delivery."""
+    if value.unit != "duration" or word < value.end or not (link := _SINCE.fullmatch(text, value.end, word)):
+        return False
+    return link[1] != "of" or text.endswith("within ", 0, value.start)
+
+
+def _periods(reading: Reading) -> Iterator[Value]:
+    """ "Weekly" as the time between two times, unless a count makes it "three times weekly"."""
+    for words, days in table()["periods"].items():
+        seconds = Decimal(str(days)) * _DAY
+        for match in pattern(words).finditer(reading.plain):
+            if not any(
+                f.kind == "number" and f.high > 1 for f in reading.figures_in(*reading.clause(match.start()))
+            ):
+                yield Value("number", *match.span(), "duration", seconds, seconds, seconds)
 
 
 def _numbers_a_name(reading: Reading, word: Word, figure: Value, asked: Asked) -> bool:
@@ -240,6 +295,10 @@ def _numbers_a_name(reading: Reading, word: Word, figure: Value, asked: Asked) -
     label = any(word.key in term.spellings and not term.proper for term in asked.terms)
     cased = reading.text[word.start : word.end] != reading.said(word) and word.key.isascii()
     return cased and not word.filler and not label and reading.plain[word.end : figure.start] == " "
+
+
+def _is_item(reading: Reading, start: int, end: int) -> bool:
+    return all(word.proper or word.key in ("and", "or") for word in reading.within(start, end))
 
 
 def _is_listed(text: str, value: Value) -> bool:

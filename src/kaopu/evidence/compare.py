@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations, product
 
@@ -12,7 +12,7 @@ from kaopu.evidence.question import Asked
 from kaopu.evidence.reading import Word
 from kaopu.evidence.subjects import Subject, question_marks, same_subject
 from kaopu.evidence.value import FIGURES, NAMES, Value, agree, comparable
-from kaopu.evidence.words import HAN
+from kaopu.evidence.words import HAN, listed
 
 RELEVANT = 0.5  # the least relevance at which a value is taken for the answer
 _RIVAL = 0.88  # of its document's best, for a value to be an answer as well
@@ -20,6 +20,8 @@ _PLAIN = 0.8  # the relevance at which a name is plainly the answer
 _UNTYPED = 0.62  # the least for a number with no unit, or a name of no known kind
 _NEAR = 0.4  # the relevance at which a value has something to do with the question
 _PARALLEL = 8  # words in common around two values, from which they fill one place in one statement
+_LOCAL = 0.75  # of the most that any answer's sentence has of the question
+_PRICES = ("money", "percent", "")
 _WIDEST = 6  # words in a value
 
 Gap = tuple[list[Word], list[Word]]
@@ -33,7 +35,21 @@ class Comparison:
         self._question = question_marks(asked)
         self._subjects: dict[Claim, Subject] = {}
         self.claims = {one: self._best(one) for one in answers}
+        if listed("priced").search(asked.reading.plain) and any(c.value.unit == "money" for c in self._all()):
+            self._keep(lambda claim: claim.value.unit in _PRICES)  # elsewhere, "how much is" may mean kilos
+        if not asked.heads:
+            # A page of rules has many figures, and the question's words may be scattered among them.
+            fullest = max((claim.coverage for claim in self._all()), default=0)
+            self._keep(lambda claim: claim.coverage >= _LOCAL * fullest or claim.answers.is_single(claim))
+        plain = [claim for claim in self._all() if claim.relevance >= _PLAIN]
+        self.claims |= {one: self._reworded(one, plain) for one in answers if not self.claims[one]}
         self._namesakes = Namesakes(asked, self.claims)
+
+    def _all(self) -> list[Claim]:
+        return [claim for own in self.claims.values() for claim in own]
+
+    def _keep(self, wanted: Callable[[Claim], bool]) -> None:
+        self.claims = {one: list(filter(wanted, own)) for one, own in self.claims.items()}
 
     def _subject(self, claim: Claim) -> Subject:
         if claim not in self._subjects:
@@ -62,6 +78,21 @@ class Comparison:
                 best.append(claim)
         return best
 
+    def _reworded(self, answers: Answers, plain: Sequence[Claim]) -> list[Claim]:
+        """Once some document plainly answers, a figure in that measure need only have the question's subject."""
+        subject = [term for term in self.asked.terms if term.weight > 0.5 and not term.implied][:1]
+        if not all(answers.found[term] for term in (*subject, *self.asked.heads)):
+            return []
+        return [
+            claim
+            for claim in answers.candidates[:1]
+            if claim.relevance >= _NEAR
+            and claim.value.kind not in (*NAMES, "stance")
+            and answers.is_single(claim)
+            and self._fits(claim)
+            and any((c.value.kind, c.value.unit) == (claim.value.kind, claim.value.unit) for c in plain)
+        ]
+
     def alike(self, a: Claim, b: Claim) -> bool:
         """Whether they answer for the same thing in the same measure."""
         return comparable(a.value, b.value) and same_subject(
@@ -81,6 +112,8 @@ class Comparison:
         a, b = pair
         if not self.alike(a, b) or agree(a.value, b.value):
             return False
+        if _replaced(a, b) and _replaced(b, a):
+            return True  # even if the editor missed the old value somewhere else
         return not (self._affirms(b, a) or self._affirms(a, b) or self._namesakes.differ(a, b))
 
     def _affirms(self, own: Claim, claim: Claim) -> bool:
@@ -104,9 +137,11 @@ class Comparison:
 
         This finds what the question's words do not lead to, as in "a [folk | jazz] singer from Leeds".
         """
+        # Two editions may agree on the country, and have changed the town.
+        editions = self.asked.kinds[0] not in FIGURES and one.reading.is_edition_of(other.reading)
         for a, b in product(self.claims[one][:1], self.claims[other][:1]):
             plain = a.value.kind not in NAMES or min(a.relevance, b.relevance) >= _PLAIN
-            if plain and self.alike(a, b) and agree(a.value, b.value):
+            if plain and not editions and self.alike(a, b) and agree(a.value, b.value):
                 return  # they agree on the answer, so what they differ on is something else
         # A text about someone named may give the answer anywhere; a policy says what each value is for.
         least = 0 if self.asked.heads else _NEAR
@@ -132,6 +167,11 @@ class Comparison:
         return self._fits(claim) and all(
             agree(c.value, claim.value) or claim.relevance >= c.relevance * _PLAIN for c in better
         )
+
+
+def _replaced(claim: Claim, by: Claim) -> bool:
+    """Whether another edition of the same text plainly gives another value, and not this one beside it."""
+    return by.relevance >= _PLAIN and claim.text not in by.quote and claim.reading.is_edition_of(by.reading)
 
 
 def _gaps(one: Answers, other: Answers) -> Iterator[Gap]:

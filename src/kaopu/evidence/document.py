@@ -45,7 +45,10 @@ class Document:
 
 
 class Retriever(Protocol):
-    """Finds evidence. `KnowledgeBase` is one; a few lines around your own search make another."""
+    """Finds evidence. `KnowledgeBase` is one; a few lines around your own search make another.
+
+    One that also has `async version()`, giving text that changes whenever its answers would, can be cached.
+    """
 
     async def retrieve(self, query: str, k: int) -> Sequence[Document]:
         """At most `k` passages, best first."""

@@ -27,21 +27,27 @@ _SMALL = (
 )
 _SCALE = "hundred|thousand|million|billion|trillion"
 _HAN = "零一二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟"
+_DECIMAL_COMMA = r"\d{1,3}(?:\.\d{3}){1,5},\d\d(?!\d)|(?<=€)\d{1,9},\d\d(?!\d)|\d{1,9},\d\d(?= ?(?:€|eur))"
 _NUMERAL = (
+    rf"{_DECIMAL_COMMA}|"
     r"(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18})(?:\.\d{1,9})?"
     rf"(?: ?[多余]?[十百千万亿]{{1,2}}(?![米克瓦])(?:\d{{1,4}}[千百]?(?![\d.]))?| (?:{_SCALE})\b|(?:k|w|bn)(?![a-z]))?"
-    rf"|\b(?:{_SMALL})(?:[ -](?:(?:and )?(?:{_SMALL})|{_SCALE})){{0,8}}\b|(?<=within )an?\b"
+    rf"|\b(?:{_SMALL})(?:[ -](?:(?:and )?(?:{_SMALL})|{_SCALE})){{0,8}}\b"
+    r"|(?:(?<=within )|(?<=for )|(?<=about )|(?<=takes )|(?<=after )|(?<=lasts ))an?\b"
     rf"|[{_HAN}]{{1,16}}(?:点[{_HAN}]{{1,6}})?(?<![十百千万]千(?=[米克]))|半"
 )
 _NUMBER = re.compile(
-    rf"(?P<percent>百分之)?(?:(?<![a-z\d.#第])|(?<=rmb)|(?<=usd)|(?<=cny))"
+    rf"(?P<percent>[百千万]分之)?(?:(?<![a-z\d.#第])|(?<=rmb)|(?<=usd)|(?<=cny))"
     rf"(?P<minus>(?<![^ (:])-(?=\d))?(?P<low>{_NUMERAL})"
     rf"(?:(?: ?[-~至到] ?| to )[$¥€£]?(?P<high>{_NUMERAL}))?(?P<more>[多余+])?(?: \(\d+\))?"
 )
 _GAP = re.compile(r"[ -]?(?P<each>个)?(?P<half>半)?")
 _COUNTED = re.compile(r" (?!(?:was|is|has|as|census)\b)(?:[a-z]+s|people|staff)\b")
 _STATED = re.compile(r"(?:\bis|\bare|[:=为是])\"? ?$")
+_HALF_PRICE = re.compile(r"\bhalf(?=[ -](?:price|off)\b)|半(?=价)")
 _ROUGHLY = Decimal("0.05")
+_DISCOUNT = re.compile("[一二三四五六七八九]{2}折")  # 八五折
+_HALF = Decimal(50)
 _NOT_MONEY = {"分", "毫", "won", "try", "all", "top", "pen", "cup", "mad", "real"}
 
 
@@ -72,6 +78,7 @@ def find_figures(text: str) -> list[Value]:
     ]
     found += find_dates(blank(text, found))
     found += find_times(blank(text, found))
+    found += (Value("number", *m.span(), "percent", _HALF, _HALF) for m in _HALF_PRICE.finditer(text))
     found += _numbers(blank(text, found))
     return sorted((with_role(value, text) for value in found), key=lambda value: value.start)
 
@@ -133,7 +140,10 @@ def _numbers(text: str) -> Iterator[Value]:
 
 def _measured(text: str, match: re.Match[str]) -> Value:
     start, end = match.span()
-    low, high = _read(match["low"]), _read(match["high"] or match["low"])
+    if _DISCOUNT.match(text, start):
+        low = high = parse_number(f"{text[start]}点{text[start + 1]}")
+    else:
+        low, high = _read(match["low"]), _read(match["high"] or match["low"])
     if match["high"] and (scale := re.search(rf"(?:[百千万亿k]+| (?:{_SCALE}))$", match["high"])):
         scaled = low * _read("1" + scale[0])  # 3-5万
         low = scaled if scaled <= high else low
@@ -155,7 +165,7 @@ def _measured(text: str, match: re.Match[str]) -> Value:
     word = _money()[1].match(text, end)
     measure = _units()[0].match(text, gap.end())
     if match["percent"]:
-        unit = "percent"
+        unit, size = "percent", 100 / _read("1" + match["percent"][0])
     elif sign or (word and word[1] not in _NOT_MONEY and not (measure and measure.end() > word.end())):
         unit, start = "money", sign.start() if sign else start
         if sign and (scale := re.compile(r"[mb]\b").match(text, end)):
@@ -168,6 +178,8 @@ def _measured(text: str, match: re.Match[str]) -> Value:
     elif measure and measure.lastindex:
         unit, size = _units()[1][measure.lastindex - 1]
         end = measure.end()
+        if unit == "discount" and low > 10:  # 85折 is 8.5折
+            low, high = low / 10, high / 10
         if gap["half"] or (unit == "duration" and text[end : end + 1] == "半"):
             low = high = low + Decimal("0.5")
     elif gap["each"] and match["low"] != "一":
@@ -192,4 +204,6 @@ def _read(numeral: str) -> Decimal:
     special = {"半": Decimal("0.5"), "a": Decimal(1), "an": Decimal(1)}
     if numeral.isdecimal():
         return Decimal(numeral)
+    if re.fullmatch(r"[\d.]+,\d\d", numeral):
+        return Decimal(numeral.replace(".", "").replace(",", "."))
     return special.get(numeral) or parse_number(re.sub("[多余]", "", numeral))

@@ -54,28 +54,65 @@ async def gather(
     if retriever and question.strip():
         queries = [question]
         stored = await _search(question, retriever, reranker, k, degraded)
-        if not (stored or current) and (other := await _reword(question, model, degraded)) not in (
-            "",
-            question,
-        ):
+        other = "" if stored or current else await _reword(question, model, degraded)
+        if other and other != question:
             queries.append(other)
             # A rule's synonyms widen the search, but what it finds must still answer the question itself.
             judged = other if model and all(stage != "reformulation" for stage, _ in degraded) else question
             stored = await _search(other, retriever, reranker, k, degraded, judged)
 
-    documents = [*current, *stored]
+    settled = await _settle(question, current, stored, model, k, today)
+    return replace(
+        settled, queries=tuple(queries), degraded=tuple(dict.fromkeys([*degraded, *settled.degraded]))
+    )
+
+
+async def _settle(
+    question: str,
+    live: Sequence[Document],
+    stored: Sequence[Document],
+    model: ChatModel | None,
+    k: int,
+    today: date | None,
+) -> Evidence:
+    """The documents as numbered passages, with their disagreements."""
+    documents = [*live, *stored]
     conflicts, fault = await conflicts_among(await asyncio.to_thread(read, question, documents), model, today)
-    if fault:
-        degraded.append(("conflicts", str(fault)))
     # A conflict with one of the first `k` brings in its other side, and all between so that numbers hold.
-    conflicts = [conflict for conflict in conflicts if min(_involved(conflict)) < len(current) + k]
-    count = max([len(current) + k, *(max(_involved(conflict)) + 1 for conflict in conflicts)])
+    conflicts = [conflict for conflict in conflicts if min(_involved(conflict)) < len(live) + k]
+    count = max([len(live) + k, *(max(_involved(conflict)) + 1 for conflict in conflicts)])
     passages = tuple(
         _passage(number, document, conflicts) for number, document in enumerate(documents[:count], 1)
     )
-    return Evidence(
-        question, passages, tuple(conflicts), bool(passages), tuple(queries), tuple(dict.fromkeys(degraded))
-    )
+    degraded = (("conflicts", str(fault)),) if fault else ()
+    return Evidence(question, passages, tuple(conflicts), bool(passages), degraded=degraded)
+
+
+async def with_live(evidence: Evidence, results: Sequence[Document], today: date | None = None) -> Evidence:
+    """`evidence` as it is, unless tools' `results` dispute it. Then they come first, and overrule it."""
+    live = [replace(result, authority=Authority.LIVE) for result in results]
+    stored = [
+        Document(
+            p.text,
+            p.source,
+            p.authority,
+            p.at,
+            version=p.version,
+            title=p.title,
+            heading=p.heading,
+            page=p.page,
+        )
+        for p in evidence.passages
+    ]
+    weighed = await _settle(evidence.question, live, stored, None, len(stored), today)
+    if all(min(_involved(conflict)) >= len(live) for conflict in weighed.conflicts):
+        return evidence
+    return replace(weighed, queries=evidence.queries, degraded=evidence.degraded)
+
+
+def bears_on(question: str, texts: Sequence[str]) -> bool:
+    """Whether one of `texts` has enough of the question's words to be evidence for it."""
+    return any(answers.coverage >= SUFFICIENT for answers in read(question, as_documents(texts)))
 
 
 async def _search(

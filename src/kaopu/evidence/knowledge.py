@@ -6,6 +6,7 @@ import asyncio
 import hashlib
 import logging
 import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Literal
 from kaopu.core.clock import Clock, SystemClock
 from kaopu.core.errors import ConfigError
 from kaopu.core.evidence import Authority
+from kaopu.core.values import digest
 from kaopu.documents import Limits
 from kaopu.evidence import files
 from kaopu.evidence.document import Document, Retrieved, read_authority
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 _BATCH = 50  # files between saves, so that an ingestion cut short resumes where it was
 _CLEAR_MARGIN = 0.7  # how far above the folder's mean cosine, towards 1, a passage has relevance 1
+_PATIENCE = 3.0  # seconds for which searches wait on changed files, before going on with what is read
 _log = logging.getLogger("kaopu.evidence")
 
 
@@ -89,13 +92,17 @@ class KnowledgeBase:
         self._index = Index(
             {"text": 1, "heading": 1.5, "title": 0.5}, embedder=embedder, cache=self._shelf, owner=owner
         )
-        self._embeds = embedder is not None
+        self._embedder = getattr(embedder, "name", embedder)
         self._refresh, self._limits, self._clock = refresh, limits or Limits(), clock or SystemClock()
         self._files: dict[str, File] = {}
         self._passages: dict[str, dict[str, Document]] = {}
         self._scanned: float | None = None
         self._reported: dict[str, str] = {}
+        self._digests: dict[str, str] = {}
+        self._version: str | None = None
         self._lock = asyncio.Lock()
+        self._pass: asyncio.Task[Exception | None] | None = None
+        self._patient_until = 0.0
 
     async def ingest(self, *, progress: bool | None = None) -> Ingested:
         """Bring the index up to date. `progress` shows a bar, by default only on a terminal."""
@@ -104,11 +111,8 @@ class KnowledgeBase:
 
     async def retrieve(self, query: str, k: int = 5) -> Retrieved:
         """The best `k` passages. If the embedder fails, they are found by their words alone."""
-        if self._scanned is None or (self._is_stale() and not self._lock.locked()):
-            async with self._lock:
-                if self._is_stale():
-                    await self._ingest(None)
-        synonyms = "" if self._embeds else await asyncio.to_thread(other_words, query)
+        fresh = await self._freshen()
+        synonyms = "" if self._embedder else await asyncio.to_thread(other_words, query)
         scores = await self._index.score({synonyms: 0.3, query: 1})
         hits, found = scores.top(k), []
         for hit in hits:
@@ -120,12 +124,38 @@ class KnowledgeBase:
                 margin = float((own - base) / max(1 - base, 0.01))
                 document = replace(document, relevance=min(max(margin / _CLEAR_MARGIN, 0), 1))
             found.append(document)
-        return Retrieved(found, [(failure.stage, failure.reason) for failure in hits.degraded])
+        degraded: list[tuple[str, str]] = [(failure.stage, failure.reason) for failure in hits.degraded]
+        if not fresh:
+            degraded.append(("ingestion", "Files that have changed are still being read."))
+        return Retrieved(found, degraded)
 
-    def _is_stale(self) -> bool:
-        return self._scanned is None or (
-            self._refresh is not None and self._clock.now() - self._scanned >= self._refresh
-        )
+    async def version(self) -> str | None:
+        """The same wherever the same passages are searched the same way. None while they are changing."""
+        return self._version if await self._freshen() else None
+
+    async def _freshen(self) -> bool:
+        """Whether the index is up to date. A search waits for the first pass, but only briefly for a later one."""
+        if self._scanned is not None and (
+            self._refresh is None or self._clock.now() - self._scanned < self._refresh
+        ):
+            return self._version is not None
+        if not self._pass or self._pass.done():
+            self._pass = asyncio.create_task(self._catch_up())  # it outlives a search that is cancelled
+            self._patient_until = time.monotonic() + _PATIENCE
+        running = self._pass
+        patience = None if self._scanned is None else max(self._patient_until - time.monotonic(), 0)
+        await asyncio.wait([running], timeout=patience)
+        if running.done() and (error := running.result()):
+            raise error
+        return running.done()
+
+    async def _catch_up(self) -> Exception | None:
+        """Gives what went wrong, since no search may be waiting to catch it."""
+        try:
+            await self.ingest(progress=None if self._scanned is None else False)
+        except Exception as error:
+            return error
+        return None
 
     async def _ingest(self, progress: bool | None) -> Ingested:
         stamps, skipped = await asyncio.to_thread(files.scan, self.folder, self._limits)
@@ -146,6 +176,7 @@ class KnowledgeBase:
         ]
         degraded = await self._read({name: stamps[name] for name in stale}, progress)
         self._scanned = self._clock.now()
+        self._version = self._version or digest([self._embedder, sorted(self._digests.items())])
 
         after = {name for name, file in self._files.items() if file.chunks}
         problems = {name: file.problem for name, file in self._files.items() if file.problem}
@@ -176,12 +207,14 @@ class KnowledgeBase:
                     await self._shelf.put(self._shelved, unsaved)
                     unsaved = {}
                 bar.advance(task)
-            if self._embeds:
+            if self._embedder:
                 bar.add_task("Embedding", total=None)
             return tuple((failure.stage, failure.reason) for failure in await self._index.prepare())
 
     async def _replace(self, name: str, file: File | None) -> None:
         """A passage's id comes from its text, so one that an edit left alone keeps its vector."""
+        if (file and file.chunks) or self._passages.get(name):
+            self._version = None
         passages = self._passages.setdefault(name, {})
         old = set(passages)
         rule = next(
@@ -211,9 +244,9 @@ class KnowledgeBase:
             await self._index.forget(id)
             del passages[id]
         if file:
-            self._files[name] = file
+            self._files[name], self._digests[name] = file, digest(repr(passages))
         else:
-            del self._files[name], self._passages[name]
+            del self._files[name], self._passages[name], self._digests[name]
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import re
 from kaopu.evidence.words import HAN
 
 HEADING = re.compile(r"(#{1,6}) +(.*)")
+LIST_NUMBER = re.compile(r"^[ \t]{0,8}\(?\d{1,2}[.)、](?!\d)", re.MULTILINE)
 _RULE = re.compile(r"\|? *:?-{2,}[-:| ]*")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _OPENS_BLOCK = re.compile(

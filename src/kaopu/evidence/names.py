@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from kaopu.documents.dates import SMALL, date_part
 from kaopu.evidence.figures import with_role
 from kaopu.evidence.question import Asked
 from kaopu.evidence.reading import Reading, Word
@@ -28,7 +29,28 @@ _STREET = re.compile(
     r"(?=(?:street|st|road|rd|avenue|ave|lane|drive|boulevard|blvd)\b)"
     r"|[\u4e00-\u9fff]{2}(?:路|街|大道) ?\d{1,5}(?= ?号)"
 )
-_FLOOR = re.compile(r"(?:floor|level) (\d{1,3})|(\d{1,3})(?:(?:st|nd|rd|th) floor| ?[楼层])")
+_ORDINALS = (
+    "ground",
+    "first",
+    "second",
+    "third",
+    "fourth",
+    "fifth",
+    "sixth",
+    "seventh",
+    "eighth",
+    "ninth",
+    "tenth",
+)
+_FLOOR = re.compile(
+    rf"(?:floor|level) (\d{{1,3}})|(\d{{1,3}})(?:st|nd|rd|th) floor"
+    rf"|({'|'.join(_ORDINALS)}) floor|({SMALL}|\d{{3}}) ?[楼层]"
+)
+_ROOM = re.compile(r"\broom ([a-z]?\d{1,4}[a-z]?)\b|([a-z]?\d{1,4})号?(?:[会教办][议公]?)?(?:室|房间)")
+_VERSION = re.compile(
+    r"(?<![\d.$¥€£])\d{1,4}(?:\.\d{1,4}){1,3}|(?:(?<=[a-z\u4e00-\u9fff])|(?<=[a-z] ))\d{1,3}(?![\d.]\d)"
+)
+_RANGE = re.compile(r"[-~至到]|\b(?:to|through)\b")
 _NOT_FILLER = re.compile(r"[A-Z]\.|(?:US|IT|New|Will|May)\b(?<!^Will)(?<!^May)")
 _LEGAL_FORM = re.compile(
     r" (?:inc|ltd|llc|corp|corporation|co|company|team|department|dept)$|(?:有限)?公司$|部门?$"
@@ -44,7 +66,7 @@ def find_names(reading: Reading, asked: Asked) -> list[Value]:
     kinds = set(asked.kinds)
     found: list[Value] = []
     for category in kinds & aliases("categories").keys():
-        found += categories(reading, category)
+        found += _weekdays(reading, asked) if category == "weekday" else categories(reading, category)
     if kinds & {"person", "place", "organisation", "name"}:
         for run in (*_capitalised(reading, asked), *_chinese(reading, asked)):
             found += _typed(reading, run, asked)
@@ -52,12 +74,12 @@ def find_names(reading: Reading, asked: Asked) -> list[Value]:
         for person in _set_off(reading, asked):
             found = [value for value in found if value.end <= person.start or value.start >= person.end]
             found.append(person)
-    if "place" in kinds:
-        for unit, shape in (("street", _STREET), ("floor", _FLOOR)):
-            for match in shape.finditer(reading.plain):
-                name = match[match.lastindex or 0].strip()
-                found = [value for value in found if not match.start() <= value.start <= match.end()]
-                found.append(Value("address", *match.span(), unit=unit, readings=(name,)))
+    if kinds & {"place", "address"}:
+        for address in _addresses(reading):
+            found = [value for value in found if not address.start <= value.start <= address.end]
+            found.append(address)
+    if "version" in kinds:
+        found += _versions(reading)
     if "name" in kinds:
         found += (Value("code", *code.span(), readings=(code[0],)) for code in _CODE.finditer(reading.plain))
         found += _phrases(reading, asked)
@@ -74,6 +96,32 @@ def categories(reading: Reading, name: str, start: int = 0, end: int | None = No
     shape = pattern(" ".join(word.replace(" ", "_") for word in sorted(spellings, key=len, reverse=True)))
     for match in shape.finditer(reading.plain, start, len(reading.plain) if end is None else end):
         yield Value(name, *match.span(), readings=(spellings.get(match[0]) or spellings[match[0][:-1]],))
+
+
+def _weekdays(reading: Reading, asked: Asked) -> Iterator[Value]:
+    """A clause's days are one value. Beside opening hours, a day is when they apply and not the answer."""
+    clauses: dict[tuple[int, int], list[Value]] = {}
+    for day in categories(reading, "weekday"):
+        clauses.setdefault(reading.clause(day.start), []).append(day)
+    for clause, days in clauses.items():
+        dated = reading.figures_in(*reading.sentence(clause[0])) and asked.kinds != ["weekday"]
+        if not (dated or _RANGE.search(reading.plain, days[0].end, days[-1].start + 1)):
+            yield Value("weekday", days[0].start, days[-1].end, readings=tuple(d.readings[0] for d in days))
+
+
+def _addresses(reading: Reading) -> Iterator[Value]:
+    for unit, shape in (("street", _STREET), ("floor", _FLOOR), ("room", _ROOM)):
+        for match in shape.finditer(reading.plain):
+            name = match[match.lastindex or 0].strip()
+            if unit == "floor":
+                name = str(_ORDINALS.index(name) if name in _ORDINALS else date_part(name))
+            yield Value("address", *match.span(), unit=unit, readings=(name,))
+
+
+def _versions(reading: Reading) -> Iterator[Value]:
+    for match in _VERSION.finditer(reading.plain):
+        if not any(f.unit or f.days for f in reading.figures_in(match.start() - 1, match.end())):
+            yield Value("version", *match.span(), readings=(match[0],))
 
 
 def _runs(reading: Reading) -> list[list[Word]]:
@@ -149,10 +197,11 @@ def _set_off(reading: Reading, asked: Asked) -> Iterator[Value]:
         ):
             spans.append(labelled.span(1))
     for start, end in spans:
-        if _DOTTED.fullmatch(reading.plain, start, end):  # it may have taken in the words before it
-            start = next(
-                (w.start for w in reading.within(start, end) if not w.filler and w.tag[0] not in "vpd"), start
-            )
+        if _DOTTED.fullmatch(reading.plain, start, end):  # it may have taken in the words beside it
+            words = [w for w in reading.within(start, end) if not w.filler and w.tag[0] not in "vpd"]
+            first = [w for w in words if "·" not in reading.plain[start : w.start] and w.tag[:2] == "nr"]
+            start = next((word.start for word in first or words), start)
+            end = words[-1].end if words and words[-1].tag[:2] == "nr" else end
         name = reading.plain[start:end]
         ordinary = any(word.key in keys("light") for word in reading.within(start, end))
         if not (ordinary or listed("organisation", after="$").search(name)):
@@ -188,6 +237,7 @@ def _typed(reading: Reading, run: list[Word], asked: Asked) -> Iterator[Value]:
         kinds, name = ["organisation"], _LEGAL_FORM.sub("", name) or name
     elif tag == "capital":
         located = _LOCATED.search(reading.plain, max(start - 10, 0), start)
+        located = located if asked.kinds[0] != "organisation" else None  # held at Barclays
         kinds = ["place"] if located else ["person", "organisation", "place"]
         kinds = kinds if asked.reading.plain.isascii() or len(run) > 1 else []
     elif listed("surname").match(name) and len(name) <= 4 and (tag != "ns" or len(run) > 1):

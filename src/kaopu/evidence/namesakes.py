@@ -17,7 +17,6 @@ _SHARED = 0.45  # the share of its particulars that a document has in common wit
 # How many particulars each must have before their absence from the other says anything: where the name is
 # known to be shared, where some document introduces it as an encyclopaedia would, and elsewhere.
 _RICH_IF_SHARED, _RICH_IF_INTRODUCED, _RICH = 2, 5, 12
-_ARTICLE = 50  # words; a shorter text can be much like another by filling in the same form
 _DEFINED = re.compile(
     r"(?:, \w+)?(?: ?\([^()]{0,80}\))?,? ?(?:(?:is|was) (?:an?|the|one of the) ([^.;]{3,160})"
     r"|是一[个位名家座部款种]([^。,;]{2,40}))"
@@ -101,8 +100,8 @@ class Namesakes:
     def differ(self, a: Claim, b: Claim) -> bool:
         if not self._profiles or a.answers is b.answers:
             return False
-        if min(len(a.reading.words), len(b.reading.words)) >= _ARTICLE and a.reading.copies(b.reading):
-            return False  # two editions of one text, whatever they changed
+        if a.reading.is_edition_of(b.reading):
+            return False
         ours, theirs = self._profiles[a.answers], self._profiles[b.answers]
         disputed = {word.key for c in (a, b) for word in c.reading.within(c.value.start, c.value.end)}
         if ours.unlike(theirs, disputed):

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 from kaopu.evidence.reading import Reading, Span, Word
-from kaopu.evidence.words import HAN, key, keys, listed, pattern, synonyms, table
+from kaopu.evidence.words import HAN, entries, key, keys, listed, pattern, related, synonyms, table
 
 _LONGEST = 600  # characters; of a longer message, the end is read
 _MOST_TERMS = 24
 _LIGHT, _IMPLIED = 0.3, 0.7  # weights, against 1 for a telling word
 _THIS = re.compile(r"(?:\bthis |这[个部家款次座本])$")
+_NARROWED = re.compile(r"\b(?:on|for) ([a-z]{1,30})\W*$")
+_COMPOUND = re.compile(r" ([a-z]{1,30}) (?:do|does|did|is|are|can|should|must)\b")
+_PERIOD = re.compile("day|week|month|year")
 _SMALL_WORD = " (?:(?:of|at|and|for|the|in) )?"
 _ASKING = re.compile(
     r"[是为有]?多少[钱天人个年]?|是(?=多|几|哪|什么|谁)|多[久长大高远重]"
-    r"|打?几[点天个号年折]?|哪[个里儿些家位年天]?|什么|谁|怎么样?|([\u4e00-\u9fff])[不没](?=\1)"
+    r"|(?:周|星期|礼拜)几|打?几[点天个号年折本件张次]?|哪[个里儿些家位年天]?|什么|谁|怎么样?|([\u4e00-\u9fff])[不没](?=\1)"
 )
 
 
@@ -39,16 +42,22 @@ class Asked:
 
     def __init__(self, question: str) -> None:
         self.reading = reading = Reading(question.strip()[-_LONGEST:])
-        rule, cue = _rule(reading.plain)
+        rule, self.cue = _rule(reading)
         self.kinds: list[str] = rule["kinds"]
         self.units: list[str] = rule.get("units", [])
         self.open = "phrase" in self.kinds or "stance" in self.kinds  # no one value need answer it
         self.changes = not pattern(table()["fixed"]["cue"]).search(reading.plain)
         self.end = _end(reading.plain)
+        self.bound = bool(listed("bound").search(reading.plain))
         self.years = {day[0] for figure in reading.figures for day in figure.days if day[0]}
-        asking = (0, len(reading.plain)) if cue is None else reading.clause(cue)
+        asking = (0, len(reading.plain)) if self.cue is None else reading.clause(self.cue)
         self.terms = _terms(reading, asking)[-_MOST_TERMS:]
         self.keys = {spelling for term in self.terms for spelling in term.spellings}
+        # What the question is narrowed to, if that is an ordinary word: the rate "on savings".
+        narrowing = _NARROWED.search(reading.plain)
+        self.topic = next(
+            (t for t in self.terms if narrowing and t.text == narrowing[1] and t.weight == 1), None
+        )
         # The last word of each name, which a document on it must have.
         self.heads = [
             term
@@ -57,13 +66,18 @@ class Asked:
         ]
 
 
-def _rule(text: str) -> tuple[dict[str, Any], int | None]:
-    """The first rule that fits, and where its cue stands. The last has no cue, and fits everything."""
+def _rule(reading: Reading) -> tuple[dict[str, Any], int | None]:
+    """The first rule that fits, and where its cue stands. The last has no cue, and fits everything.
+
+    Of several sentences, the last that ends in a question mark is tried first.
+    """
     *rules, otherwise = table()["questions"]
-    for rule in rules:
+    asking = [start for start, end in reading.sentences if reading.plain.endswith("?", 0, end)]
+    for start, rule in product(dict.fromkeys([*asking[-1:], 0]), rules):
+        text = reading.plain[start:]
         cue = pattern(rule["cue"]).search(text)
         if cue and not ("unless" in rule and pattern(rule["unless"]).search(text)):
-            return rule, cue.start()
+            return rule, start + cue.start()
     return otherwise, None
 
 
@@ -106,6 +120,12 @@ def _terms(reading: Reading, asking: Span) -> list[Term]:
                 weigh(word.key, min(terms[word.key].weight, 0.55))  # the Mount of Mount Everest
             elif after.key in keys("classifier"):
                 weigh(after.key, _LIGHT)  # the plan of Pro plan
+    # "Which carrier do you ship with?" is answered by DHL, with no word of carriers.
+    for word in words:
+        if sort := _sort_asked_for(reading, word):
+            others = any(other.telling and other.key != sort.key for other in words)
+            if others and sort.key in terms and not terms[sort.key].proper:
+                weigh(sort.key, _LIGHT)
     # In a longer message, the words of the clause that asks count for most.
     inside = {word.key: word for word in words if asking[0] <= word.start < asking[1]}
     if any(word.telling and not terms[name].implied for name, word in inside.items()):
@@ -118,6 +138,14 @@ def _terms(reading: Reading, asking: Span) -> list[Term]:
     return list(terms.values())
 
 
+def _sort_asked_for(reading: Reading, word: Word) -> Word | None:
+    """If `word` follows "which", the noun that it opens: the "methods" of "which payment methods do"."""
+    if not listed("which", after=" ?$").search(reading.plain, max(word.start - 6, 0), word.start):
+        return None
+    compound = _COMPOUND.match(reading.plain, word.end)
+    return reading.within(*compound.span(1))[0] if compound else word
+
+
 def _term(reading: Reading, word: Word) -> Term:
     spellings, implied = _spellings(reading, word)
     written = reading.text[word.start : word.end]
@@ -128,7 +156,7 @@ def _term(reading: Reading, word: Word) -> Term:
     ].lower()
     shouted = all(other.tag == "capital" for other in reading.words)
     proper = not measure and (word.key[0].isdigit() or (named and not shouted and word.key not in synonyms()))
-    counted = reading.plain.endswith("how many ", 0, word.start)
+    counted = reading.plain.endswith("how many ", 0, word.start) and not _PERIOD.fullmatch(word.key)
     pointed = _THIS.search(reading.plain, 0, word.start) and not proper  # a document calls it by its name
     light = (measure or bool(pointed) or not word.telling or _is_character(word)) and not counted
     initials = None
@@ -139,8 +167,6 @@ def _term(reading: Reading, word: Word) -> Term:
 
 
 def _spellings(reading: Reading, word: Word) -> tuple[frozenset[str], bool]:
-    if reading.plain.endswith("in charge", 0, word.end):
-        return synonyms()["head"][0] | {word.key}, False
     if word.key in synonyms():
         return synonyms()[word.key]
     if word.key[:2] in synonyms() and HAN.match(word.key) and word.key[2:] in keys("filler"):  # 最多能
@@ -158,9 +184,10 @@ def _spellings(reading: Reading, word: Word) -> tuple[frozenset[str], bool]:
 def other_words(question: str) -> str:
     """Words that a document may use in place of the question's."""
     asked = Asked(question)
-    words = (word for groups in table()["synonyms"].values() for group in groups for word in group.split())
+    others = asked.keys.union(*(related(term.key) for term in asked.terms))
+    words = (word for groups in table()["synonyms"].values() for group in groups for word in entries(group))
     own = {term.key for term in asked.terms}
-    return " ".join(dict.fromkeys(word for word in words if key(word) in asked.keys - own))
+    return " ".join(dict.fromkeys(word for word in words if key(word) in others - own))
 
 
 def keywords(question: str) -> str:

@@ -7,17 +7,17 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from kaopu.evidence.figures import find_figures
 from kaopu.evidence.layout import HEADING, sentences
 from kaopu.evidence.value import Value
-from kaopu.evidence.words import HAN, folded, key, keys
+from kaopu.evidence.words import HAN, folded, key, keys, synonyms
 
 Span = tuple[int, int]
 
 _COPY = 0.8
-_PIECE = re.compile(r"([\u3400-\u9fff]+)|[^\W_\u3400-\u9fff]+(?:[.,]\d+)*")
+_ARTICLE = 50  # words; a shorter text can be much like another by filling in the same form
 _BREAK = re.compile(r"(?<!\d),|,(?!\d)|\|| but | while | whereas |但")
 _JOIN = re.compile(r" (?:and|or) |[或和及(、]")
 _LABEL = re.compile(r".{1,120}[:?]\s*")
@@ -57,7 +57,7 @@ class Reading:
         self.figures = find_figures(self.plain)
 
     def _words(self) -> Iterator[Word]:
-        for piece in _PIECE.finditer(self.plain):
+        for piece in _pieces().finditer(self.plain):
             if not piece[1]:
                 yield Word(
                     *piece.span(), key(piece[0]), "capital" if self.text[piece.start()].isupper() else ""
@@ -156,12 +156,23 @@ class Reading:
         """Whether the shorter of the two is in the other nearly word for word."""
         return len(self.triples & other.triples) >= _COPY * min(len(self.triples), len(other.triples))
 
+    def is_edition_of(self, other: Reading) -> bool:
+        """Whether they are one text, whatever was changed in it."""
+        return min(len(self.words), len(other.words)) >= _ARTICLE and self.copies(other)
+
     @cached_property
     def _by_key(self) -> dict[str, list[Span]]:
         found = defaultdict(list)
         for word in self.words:
             found[word.key].append((word.start, word.end))
         return found
+
+
+@cache
+def _pieces() -> re.Pattern[str]:
+    """A run of Chinese, a phrase that stands for one word ("head office"), or a word."""
+    phrases = "|".join(word for word in synonyms() if " " in word)
+    return re.compile(rf"([\u3400-\u9fff]+)|(?:{phrases})\b|[^\W_\u3400-\u9fff]+(?:[.,]\d+)*")
 
 
 def _around(spans: list[Span], position: int) -> Span:

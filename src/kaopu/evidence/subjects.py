@@ -55,7 +55,12 @@ def _spellings(word: str) -> frozenset[str]:
 
 
 def _marks(reading: Reading, span: Span, skip: Span = (0, 0)) -> Marks:
-    return _conditions(reading.plain[slice(*span)]) | _classified(reading, span, skip)
+    """The value at `skip` is no condition on itself, as "weekly" or "on Monday" would be."""
+    start, end = span
+    text = (
+        f"{reading.plain[start : min(max(skip[0], start), end)]} {reading.plain[max(skip[1], start) : end]}"
+    )
+    return _conditions(text) | _classified(reading, span, skip)
 
 
 def question_marks(asked: Asked) -> Marks:
@@ -112,6 +117,8 @@ class Subject:
         if self.asked.years and years and not years & self.asked.years:
             return False
         found = self.claim.answers.found
+        if self.topic and self.asked.topic and not found[self.asked.topic]:
+            return False  # the rate on loans, when that on savings was asked for
         return not (self.names and any(not found[term] for term in self.asked.heads))
 
     @cached_property
@@ -219,11 +226,13 @@ def same_subject(a: Subject, b: Subject, question: Marks) -> bool:
             return False
     elif len(a.thresholds) != len(b.thresholds) or _clash(a.thresholds, b.thresholds):
         return False
-    if a.value.kind == "stance" and a.value.readings != b.value.readings:
-        return _flatly_opposed(*((a, b) if a.value.readings == ("no",) else (b, a)))
     one, other = a.claim.answers.document, b.claim.answers.document
     one_file = one.source and (one.source, one.time, one.version) == (other.source, other.time, other.version)
-    return not one_file or one.heading == other.heading
+    if one_file and one.heading != other.heading:
+        return False
+    if a.value.kind == "stance" and a.value.readings != b.value.readings:
+        return _flatly_opposed(*((a, b) if a.value.readings == ("no",) else (b, a)))
+    return True
 
 
 def _clash(ours: list[Value], theirs: list[Value]) -> bool:
@@ -234,11 +243,13 @@ def _clash(ours: list[Value], theirs: list[Value]) -> bool:
 def _flatly_opposed(no: Subject, yes: Subject) -> bool:
     """A "no" with terms of its own ("Opened items cannot...") is an exception, not a contradiction."""
     reading, start, end = no.reading, no.value.start, no.value.end
+    negations = [match.span() for match in listed("negation").finditer(reading.plain, start, end)]
+    if negations and (more := reading.plain.find(" and ", negations[-1][1], end)) > 0:
+        end = more  # "not included and costs $15"
     if reading.figures_in(start, end) or any(
         listed("condition").search(s.reading.plain, *s.sentence) for s in (no, yes)
     ):
         return False
-    negations = [match.span() for match in listed("negation").finditer(reading.plain, start, end)]
     extra = [
         word
         for word in reading.within(start, end)
@@ -247,4 +258,6 @@ def _flatly_opposed(no: Subject, yes: Subject) -> bool:
         and not any(first <= word.start < last for first, last in negations)
         and not yes.reading.find(_spellings(word.key))
     ]
+    if extra and any(term.weight == 1 and not spans for term, spans in no.claim.answers.found.items()):
+        return False  # "not indoors", when the terrace was asked about
     return len(extra) <= 2 and not any(negations and word.start < negations[0][0] for word in extra)

@@ -64,12 +64,16 @@ def agree(a: Value, b: Value) -> bool:
     if a.kind in NAMES:
         pairs = [(x, y) for x in a.readings for y in b.readings if x.isascii() == y.isascii()]
         return not pairs or any(_same_name(*pair) for pair in pairs)  # in two scripts, they may be one name
-    same = _same_contact if a.kind == "contact" else str.__eq__
+    same = {"contact": _same_contact, "version": _same_version}.get(a.kind, str.__eq__)
     return any(same(one, other) for one in a.readings for other in b.readings)
 
 
 def _same_contact(a: str, b: str) -> bool:
     return a.endswith(b) or b.endswith(a) if a.isdigit() else a == b  # with or without a dialling code
+
+
+def _same_version(a: str, b: str) -> bool:
+    return all(x == y for x, y in zip(a.split("."), b.split("."), strict=False))  # 3.11.2 is a 3.11
 
 
 def _same_name(a: str, b: str) -> bool:

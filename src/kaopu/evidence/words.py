@@ -53,13 +53,19 @@ def aliases(section: str) -> dict[str, dict[str, str]]:
 def synonyms() -> dict[str, tuple[frozenset[str], bool]]:
     """For a key, the keys that stand for it, and whether a value's unit can imply it."""
     found: dict[str, tuple[frozenset[str], bool]] = {}
-    for name, groups in table()["synonyms"].items():
-        for group in groups:
+    for name in ("implied", "other"):
+        for group in table()["synonyms"][name]:
             members = frozenset(map(key, entries(group)))
             for member in members:
                 known, implied = found.get(member, (frozenset(), name == "implied"))
                 found[member] = known | members, implied
     return found
+
+
+def related(word: str) -> frozenset[str]:
+    """The keys of words that are near a key's meaning, and cannot stand for it."""
+    groups = (frozenset(map(key, entries(group))) for group in table()["synonyms"]["related"])
+    return next((group for group in groups if word in group), frozenset())
 
 
 @lru_cache(maxsize=50_000)

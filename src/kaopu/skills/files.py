@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,11 @@ from kaopu.core.errors import ConfigError
 MAX_BYTES = 200_000_000
 MAX_DEPTH = 64
 MAX_VALUES = 100_000  # in one skill, with YAML's aliases written out
+_PLAIN = {
+    "bool": re.compile(r"(?:true|false)$", re.IGNORECASE),
+    "int": re.compile(r"-?(?:0|[1-9][0-9]*)$"),
+    "float": re.compile(r"-?(?:0|[1-9][0-9]*)?\.[0-9]+(?:[eE][-+][0-9]+)?$"),
+}
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -60,12 +66,12 @@ def _loader() -> Any:
                 seen.add(key.value)
             return node
 
-    # As in YAML 1.2: `no`, `on` and 2024-01-01 are text.
+    # `no`, 2024-01-01, 12:30 and 0123 are text: YAML 1.1 would make them False, a date, 750 and 83.
     Loader.yaml_implicit_resolvers = {
         first: [
-            (tag, pattern)
+            (tag, _PLAIN.get(kind, pattern))
             for tag, pattern in resolvers
-            if not tag.endswith("timestamp") and not (tag.endswith("bool") and str(first) in "yYnNoO")
+            if (kind := tag.rpartition(":")[2]) != "timestamp"
         ]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
@@ -86,6 +92,8 @@ def parse_yaml(text: str, first_line: int = 1) -> list[Any]:
         raise ConfigError(f"line {line} is not valid YAML: {error.problem}.{advice}") from error
     except (yaml.YAMLError, ValueError) as error:
         raise ConfigError(f"it is not valid YAML: {str(error).splitlines()[0]}.") from error
+    except (LookupError, AttributeError) as error:  # how PyYAML fails on `!!bool maybe`
+        raise ConfigError("it is not valid YAML: a value does not fit its `!!` tag.") from error
     except RecursionError as error:
         raise ConfigError("the YAML is nested too deeply.") from error
 

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kaopu import ConfigError
 from kaopu.core.secrets import redact
@@ -97,3 +99,28 @@ def test_secrets_are_masked_wherever_the_file_holds_them_and_other_values_are_no
 def test_a_bad_file_is_named_with_the_cause(read, content, cause):
     with pytest.raises(ConfigError, match=f"mcp.json.*{cause}"):
         read(content)
+
+
+MARKS = [
+    '"command":',
+    '"url":',
+    '"args":',
+    '"env":',
+    '"x"',
+    '"http://["',
+    '"${',
+    "null",
+    "//",
+    "/*",
+    *'{}[],"\n1',
+]
+
+
+@given(st.lists(st.sampled_from(MARKS), max_size=12))
+def test_any_file_gives_servers_or_a_message_that_names_it(tmp_path_factory, marks):
+    file = tmp_path_factory.getbasetemp() / "any.json"
+    file.write_text('{"a": {"command": "x",' + "".join(marks) + "}}")
+    try:
+        assert read_config(file)["a"].command == "x"
+    except ConfigError as error:
+        assert "any.json" in str(error)  # noqa: PT017 (either ending is right)
