@@ -8,7 +8,7 @@ import socket
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -179,12 +179,13 @@ class Database:
 
         def checkpoint() -> None:
             with self.connect() as connection:
-                busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-            if busy:
-                raise StoreError(
-                    f"The rows are deleted, but a reader of {self.path} keeps old copies in its log. "
-                    "Close that reader and erase again."
-                )
+                for _ in self._tries():  # SQLite waits for a reader, but not for another checkpoint
+                    if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                        return
+            raise StoreError(
+                f"The rows are deleted, but a reader of {self.path} keeps old copies in its log. "
+                "Close that reader and erase again."
+            )
 
         if self.path:
             await asyncio.to_thread(checkpoint)
@@ -205,15 +206,21 @@ class Database:
 
     def _use_wal(self, connection: Connection) -> None:
         # Processes that create the database together race for this switch, and SQLite does not wait for it.
-        deadline = time.monotonic() + self._lock_timeout
-        while True:
+        for last in self._tries():
             try:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
                 return
             except DBAPIError as error:
-                if _code(error) != "SQLITE_BUSY" or time.monotonic() > deadline:
+                if _code(error) != "SQLITE_BUSY" or last:
                     raise
-                time.sleep(0.02)
+
+    def _tries(self) -> Iterator[bool]:
+        """A try every so often, for as long as a lock is waited for. Yields whether it is the last."""
+        deadline = time.monotonic() + self._lock_timeout
+        while time.monotonic() < deadline:
+            yield False
+            time.sleep(0.02)
+        yield True
 
     def _submit(self, queue: SimpleQueue[Job | None], work: Callable[[Connection], T]) -> asyncio.Future[T]:
         queue.put(job := self._job(work))
