@@ -236,3 +236,8 @@ def test_an_exit_check_that_could_never_be_awaited_is_refused():
 
     with pytest.raises(ConfigError, match="async"):
         Stage("a", "A", exit=never)
+
+
+def test_bare_stages_are_refused_with_how_to_write_a_plan():
+    with pytest.raises(ConfigError, match=r"Plan\(\[Stage"):
+        Agent("a", plan=[Stage("find", "Find sources")])

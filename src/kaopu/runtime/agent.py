@@ -98,6 +98,10 @@ class Agent:
         self.routes = tuple(Function(route, ("text",), "A route", subject="text") for route in routes)
         self.unmatched = _hook(unmatched, "unmatched", "text")
         self.grants = None if permissions is None else Grants(permissions)
+        if not isinstance(plan, Plan | None):
+            raise ConfigError(
+                "plan= takes a Plan: Plan([Stage(...), ...]), or Plan() for the model to propose one."
+            )
         self.knowledge, self.memory, self.plan = knowledge, memory, plan
         self.context = context if isinstance(context, ContextPolicy) else ContextPolicy(context)
         self.output: TypeAdapter[Any] | None = None if output in (None, str) else TypeAdapter(output)

@@ -7,11 +7,13 @@ import logging
 import math
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from procrastinate import App, JobContext, PsycopgConnector
 from procrastinate.exceptions import ProcrastinateException
 from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
+from psycopg import AsyncConnection
 
 from kaopu.core.errors import StoreError
 from kaopu.core.secrets import redact
@@ -31,6 +33,12 @@ STALLED = LEASE - BEAT
 # A crash takes every run of its worker with it. So after this many, a run is tried with no other suspect
 # beside it, and only deaths from then on set it aside.
 SUSPECT, ALONE = 2, 2
+
+
+async def _without_syncs(connection: AsyncConnection[Any]) -> None:
+    """These connections only take and finish jobs. If a crash forgets that, a job is harmlessly delivered again."""
+    await connection.execute("SET synchronous_commit = off")
+    await connection.commit()
 
 
 class Worker:
@@ -85,7 +93,8 @@ class Worker:
             await asyncio.sleep(BEAT / 2)
 
     def _app(self) -> App:
-        app = App(connector=PsycopgConnector(conninfo=self._database.dsn, min_size=1, max_size=3, timeout=2))
+        pool: dict[str, Any] = {"min_size": 1, "max_size": 3, "timeout": 2, "configure": _without_syncs}
+        app = App(connector=PsycopgConnector(conninfo=self._database.dsn, **pool))
 
         @app.task(name=jobs.RUN)
         async def run(stream: int) -> None:
