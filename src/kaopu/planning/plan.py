@@ -46,8 +46,8 @@ class Stage:
 
 def _names(tools: Any) -> tuple[str, ...]:
     """One tool, or one name, may stand for a list of it."""
-    listed = tools if isinstance(tools, Iterable) and not isinstance(tools, str) else [tools]
-    return tuple(getattr(tool, "name", tool) for tool in listed)
+    listed: Iterable[Any] = tools if isinstance(tools, Iterable) and not isinstance(tools, str) else [tools]
+    return tuple(str(getattr(tool, "name", tool)) for tool in listed)
 
 
 class Plan:
