@@ -11,7 +11,7 @@ import random
 from pathlib import Path
 
 from kaopu.apps.recite import curriculum, grade
-from kaopu.apps.recite.grading.characters import unit
+from kaopu.apps.recite.grading.characters import heard, unit
 from kaopu.apps.recite.grading.tokens import tokenize
 from kaopu.apps.recite.library.texts import letters
 
@@ -30,6 +30,16 @@ def recogniser(folder, part):
             f"correct readings that pass, {mode}",
             [grade(p["reference"], p["hypothesis"], mode).passed for p in pairs],
         )
+
+
+def chance(seed):
+    """The price of forgiving sounds: how often one character of the library is taken for another."""
+    rng, everything = random.Random(seed), letters("".join(text.body for text in curriculum().values()))
+    pairs = (rng.choices(everything, k=2) for _ in range(100_000))
+    yield (
+        "a random character passes as a homophone",
+        [bool(unit(a, True) & heard(b)) for a, b in pairs if a != b],
+    )
 
 
 def spelling(folder, part):
@@ -52,11 +62,11 @@ def spelling(folder, part):
 
 def mistakes(lines, rng):
     """Each is (name, kind, the lines as recited, the first and last character that it concerns)."""
-    heard = set().union(*(unit(char, True) for char in "".join(lines)))
+    sounds = set().union(*(unit(char, True) for char in "".join(lines)))
     foreign = [
         char
         for char in "猫狗桌椅票饼熊猪狼鸡街蓝跑跳爬穿冷甜苹咖啡港铁窝妞囧嫩内给贼"
-        if not unit(char, True) & heard
+        if not unit(char, True) & sounds
     ]
     foreign = foreign or ["咖"]
     starts = [sum(map(len, lines[:n])) for n in range(len(lines) + 1)]
@@ -125,6 +135,21 @@ def injected(seed, rounds, show=False):
     yield "all injected mistakes", [right for listed in results.values() for right in listed]
 
 
+def neighbours(seed, rounds):
+    rng, both = random.Random(seed), []
+    for text in list(curriculum().values()) * rounds:
+        tokens = tokenize(text.body)
+        lines = [tokens.text(line) for line in tokens.lines]
+        n = rng.choice([n for n in range(len(lines) - 1) if min(map(len, lines[n : n + 2])) >= 3])
+        said = [*lines[:n], lines[n][:-1] + "咖", *lines[n + 2 :]]
+        for mode, joint in (("written", "，"), ("spoken", "")):
+            errors = grade(text, joint.join(said), mode).errors
+            both.append(
+                [(e.kind, e.expected) for e in errors] == [("wrong", lines[n][-1]), ("missing", lines[n + 1])]
+            )
+    yield "a wrong character and the next line missing", both
+
+
 def omissions(seed, rounds):
     rng, failed = random.Random(seed), []
     for text in list(curriculum().values()) * rounds:
@@ -166,12 +191,14 @@ def main():
     seed = 0 if tuning else 1
     for name, results in [
         *recogniser(folder, options.part),
+        *chance(seed),
         *spelling(folder, options.part),
         *injected(seed, options.rounds, show=tuning),
+        *neighbours(seed, options.rounds),
         *omissions(seed, options.rounds),
         *hesitations(seed, options.rounds),
     ]:
-        print(f"{name:42} {sum(results) / len(results):7.2%} of {len(results):,}")
+        print(f"{name:44} {sum(results) / len(results):7.2%} of {len(results):,}")
 
 
 if __name__ == "__main__":

@@ -30,8 +30,9 @@ def recite(
         str | None, typer.Argument(help="What was said or written. By default, standard input.")
     ] = None,
     mode: Annotated[
-        Mode, typer.Option(help="Spoken forgives homophones, and written does not.")
-    ] = Mode.spoken,
+        Mode | None,
+        typer.Option(help="By default spoken, which forgives homophones, or for a word list dictation."),
+    ] = None,
     passage: Annotated[tuple[int, int] | None, typer.Option(help="The first and last 句 to recite.")] = None,
     pass_mark: Annotated[float, typer.Option(min=0.01, max=1)] = 0.85,
     audio: Annotated[
@@ -77,9 +78,14 @@ def recite(
         heard = Heard(attempt)
     chosen = _likeliest(texts, heard.text)
     chosen = part_of(chosen, *passage, language) if passage else chosen
+    mode = mode or (Mode.dictation if chosen.kind == "words" else Mode.spoken)
     result = feedback.marked(
         mode.value, chosen, heard.text, heard.words, pass_mark=pass_mark, language=language
     )
+    # Words with no punctuation that the attempt does not have were a title, and not the text itself.
+    bare = chosen.body == text and len(text) < 40 and text.replace(" ", "").isalnum()
+    if bare and result.accuracy == 0 and len(heard.text) > len(text):
+        raise _unknown(text)
     typer.echo(result.model_dump_json() if as_json else visible(feedback.summary(result)))
     raise typer.Exit(0 if result.passed else 1)
 
@@ -98,9 +104,15 @@ def _candidates(name: str) -> list[Text]:
         return imported.texts
     if found := called(name, curriculum().values()):
         return found
-    if len(letters(name)) < 5 or (path.suffix[1:].isalpha() and " " not in name):
-        raise NotFound(f"There is no text or file {name!r}. `kaopu recite --list` shows the library.")
+    if len(letters(name)) < 4 or (
+        path.suffix[1:].isascii() and path.suffix[1:].isalpha() and " " not in name
+    ):
+        raise _unknown(name)
     return [Text(name)]
+
+
+def _unknown(name: str) -> NotFound:
+    return NotFound(f"There is no text or file {name!r}. `kaopu recite --list` shows the library.")
 
 
 def _likeliest(texts: list[Text], said: str) -> Text:

@@ -306,6 +306,10 @@ def test_reading_aloud_gives_completeness_pace_pauses_and_restarts():
     assert vars(fluency) == {"completeness": 0.75, "pace": 90, "speed": "steady", "pauses": 1, "restarts": 1}
 
 
+def test_an_instant_reading_has_no_pace():
+    assert grade_reading(POEM, "床前明月光", [Word("床前明月光", 0, 1e-320)])[1].pace is None
+
+
 def test_grading_is_light_to_import():
     code = "import sys; from kaopu.apps.recite import grade; "
     code += "print({'pydantic', 'sqlalchemy', 'pypinyin'} & set(sys.modules))"

@@ -14,7 +14,7 @@ from kaopu.apps.recite.library.importing import pasted, read_texts
 from kaopu.apps.recite.library.naming import named_in
 from kaopu.apps.recite.library.passages import asked_for, passage
 from kaopu.apps.recite.library.pinyin import readings
-from kaopu.apps.recite.library.texts import letters
+from kaopu.apps.recite.library.texts import called, letters
 
 TWO = [("静夜思", "李白", "床前明月光，疑是地上霜。"), ("春晓", "孟浩然", "春眠不觉晓，处处闻啼鸟。")]
 
@@ -183,6 +183,10 @@ def test_any_file_gives_texts_that_can_be_graded_or_says_why(saved, suffix):
 )
 def test_a_title_is_not_found_inside_another_word(asked, titles):
     assert [text.title for text in named_in(asked, [Text("A cat.", "It"), *curriculum().values()])] == titles
+
+
+def test_a_title_is_found_in_either_script():
+    assert [text.id for text in called("《靜夜思》", curriculum().values())] == ["primary-17"]
 
 
 def test_a_request_can_name_a_passage():

@@ -196,3 +196,18 @@ def test_english_in_the_dark_and_a_visitor_who_is_not_signed_in(site):
     upload(page, "twinkle twinkle big star how I wonder what you are")
     expect(page.locator("mark")).to_have_text("little")
     look(page, "english")
+
+
+def test_a_list_with_meanings_is_dictated_and_marked_word_by_word(site):
+    page = site.phone()
+    tap(page, "家长")
+    page.get_by_label("正文").fill("Unit 3\n1. because 因为\n2. get up 起床")
+    page.get_by_role("button", name="添加", exact=True).click()
+    tap(page, "Unit 3")
+    expect(page.locator(".sheet p")).to_have_text(["because因为", "get up起床"])
+    tap(page, "开始听写")
+    page.get_by_role("textbox", name="第 1 个词").fill("becuase")
+    tap(page, "看看对不对", "button")
+    expect(page.locator("rt.said")).to_have_text("becuase")
+    misspelt, blank, _ = (mark.bounding_box()["height"] for mark in page.locator("mark").all())
+    assert blank == pytest.approx(misspelt, abs=2)

@@ -17,11 +17,13 @@ from kaopu.runtime.agent import ModelChoice
 _SHOWN = 8  # mistakes in a prompt
 _CLAUSE = re.compile(r"[^，。！？；,.!?;\n]+")
 _SCORE = re.compile(r"(\d{1,3})(?:\.\d+)? ?(?:[%％]|分(?!钟))")
-# The last of these before a wording says whether it is offered as right or as wrong.
+# The last of these before a wording says whether it is offered as right or as wrong. Tokens are spaced.
 _STANCE = re.compile(
-    r"(?P<wrong>不\s*是|不\s*要|不\s*能|别|而\s*非|[背写说读记看当换]\s*[成作了]|多\s*了|误|"
+    r"(?P<urged>(?:别|不 要|不 能) 忘(?: 记| 了)?|\b(?:not|dont|never) forget\b"
+    r"|(?:应 该|[要应该请]) [背写说读记] [成作])"
+    r"|(?P<wrong>不 是|不 [要能应该](?: 该)?(?: [背写说读记] [成作])?|别|而 非|[背写说读记看当换] [成作了]|多 了|误|"
     r"\b(?:not|never|instead of|said|wrote|than)\b)"
-    r"|(?P<right>应\s*该|应\s*为|正\s*确|记\s*住|原\s*文|是|\b(?:should|correct|right|remember|is|its)\b)"
+    r"|(?P<right>应 该|应 为|正 确|记 住|原 文|是|\b(?:should|correct|right|remember|is|its)\b)"
 )
 _DENIED = re.compile(r"\s*(?:不 对|是 错|错 了|is wrong|is not)")
 
@@ -108,19 +110,25 @@ def teaches(said: Iterable[str], wordings: Iterable[str], actual: str, right: st
     """Whether a wrong wording is given without being called wrong, or the bare wrong word is called right."""
     whole = _spaced(right)
     quoted = [form for form in map(_spaced, wordings) if form.strip() and form not in whole]
-    bare = _spaced(actual)
-    for clause in (_spaced(clause) for text in said for clause in _CLAUSE.findall(text)):
-        for form in [*quoted, *([bare] if bare.strip() and bare not in whole else [])]:
-            for found in re.finditer(re.escape(form[:-1]) + "(?= )", clause):
-                # The 是 of 疑是地上霜 is the poem's own, and takes no side.
-                cues = _STANCE.finditer(clause, 0, found.start())
-                stances = [
-                    c.lastgroup for c in cues if clause[max(0, c.start() - 2) : c.end() + 2] not in whole
-                ]
-                denied = stances[-1:] == ["wrong"] or _DENIED.match(clause, found.end())
-                if not denied and (form in quoted or stances):
-                    return True
-    return False
+    bare = [form for form in [_spaced(actual)] if form.strip() and form not in whole]
+
+    def offered(clause: str, form: str) -> bool:
+        for found in re.finditer(re.escape(form[:-1]) + "(?= )", clause):
+            # The 是 of 疑是地上霜 is the poem's own, and takes no side.
+            cues = _STANCE.finditer(clause, 0, found.start())
+            stances = [c.lastgroup for c in cues if clause[max(0, c.start() - 2) : c.end() + 2] not in whole]
+            denied = stances[-1:] == ["wrong"] or _DENIED.match(clause, found.end())
+            if not denied and (form in quoted or stances):
+                return True
+        return False
+
+    return any(
+        any(offered(_spaced(text), form) for form in quoted)  # a quotation may run across a comma
+        or any(
+            offered(clause, form) for clause in map(_spaced, _CLAUSE.findall(text)) for form in quoted + bare
+        )
+        for text in said
+    )
 
 
 def _spaced(text: str) -> str:
@@ -136,7 +144,10 @@ def _wordings(error: Error, result: Result) -> list[str]:
     if not error.expected:
         start = end
     before, after = first[:start], last[end:]
-    if not error.actual:
+    if not error.actual:  # the two sides of the gap, joined, in the lines around it if need be
+        above, below = result.lines[: error.lines[0] - 1][-1:], result.lines[error.lines[1] :][:1]
+        before = before or [key for line in above for key in tokenize(line.text).keys]
+        after = after or [key for line in below for key in tokenize(line.text).keys]
         return [" ".join([*before[-2:], *after[:2]])] if before and after else []
     sides = ([*before[-1:], error.actual] * bool(before), [error.actual, *after[:1]] * bool(after))
     return [" ".join(side) for side in sides if side] or [error.actual]

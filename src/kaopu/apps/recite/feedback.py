@@ -17,6 +17,7 @@ from kaopu.core.values import digest
 MOST_TIPS = 3
 MOST_ERRORS = 500  # that are listed. All of them count towards the accuracy.
 _CLOSE, _PROGRESS = 0.15, 0.05  # of accuracy: below the mark, and above the last try
+_LISTED = 20  # errors in a chat or a terminal
 _QUOTED = 40  # characters
 
 
@@ -62,7 +63,7 @@ def marked(
         errors=errors,
         lines=grade.lines if graded else [],
         fluency=fluency if graded else None,
-        encouragement=_cheer(grade, errors, past, reviewed, language)
+        encouragement=_cheer(grade, errors, mode, past, reviewed, language)
         if graded
         else _not_graded(grade, text, said, mode, language),
         memory_tips=_tips(errors, text, grade.accuracy, language) if graded else [],
@@ -95,15 +96,20 @@ def _tips(errors: Sequence[Error], text: Text, accuracy: float, language: Langua
     return list(dict.fromkeys([*whole, *(error.tip for error in ranked)]))[:MOST_TIPS]
 
 
-def _cheer(grade: Grade, errors: Sequence[Error], past: Past, reviewed: bool, language: Language) -> str:
+def _cheer(
+    grade: Grade, errors: Sequence[Error], mode: Mode, past: Past, reviewed: bool, language: Language
+) -> str:
     slips = [error for error in errors if error.kind not in NOTES]
+    right = sum(line.right for line in grade.lines)
     if grade.passed:
         opening = "cheer_passed" if slips else "cheer_review" if reviewed else "cheer_perfect"
+    elif grade.accuracy >= grade.pass_mark - _CLOSE:
+        opening = "cheer_close"
+    elif right:
+        opening = "cheer_some_words" if mode == "dictation" else "cheer_some_lines"
     else:
-        opening = "cheer_close" if grade.accuracy >= grade.pass_mark - _CLOSE else "cheer_start"
-    said = [phrase(opening, language, count=len(slips), right=sum(line.right for line in grade.lines))]
-    if opening == "cheer_start" and not any(line.right for line in grade.lines):
-        said = [phrase("cheer_first_step", language)]
+        opening = "cheer_half" if grade.accuracy >= 0.5 else "cheer_first_step"
+    said = [phrase(opening, language, count=len(slips), right=right)]
     gain = grade.accuracy - past.last_accuracy if past.last_accuracy is not None else 0
     if gain >= _PROGRESS:
         said.append(phrase("cheer_progress", language, points=round(100 * gain)))
@@ -131,8 +137,11 @@ def summary(result: Result) -> str:
     verdict = "verdict_passed" if result.passed else "verdict_retry"
     lines = [phrase(verdict, language, title=result.title, accuracy=percent(result.accuracy))]
     lines += [
-        phrase("listed_error", language, position=e.position, message=e.message) for e in result.errors[:20]
+        phrase("listed_error", language, position=e.position, message=e.message)
+        for e in result.errors[:_LISTED]
     ]
+    if len(result.errors) > _LISTED:
+        lines.append(phrase("more_errors", language, count=len(result.errors) - _LISTED))
     lines += [result.encouragement, *(phrase("listed_tip", language, tip=tip) for tip in result.memory_tips)]
     if result.next_review:
         lines.append(phrase("next_review", language, date=result.next_review.isoformat()))

@@ -15,8 +15,6 @@ from kaopu.apps.recite.records import people, shelf
 from kaopu.apps.recite.wording import phrase
 from kaopu.apps.recite.workflows import read
 
-__all__ = ["ask_about_text", "choose", "named_in", "texts_of", "topic_of"]
-
 _NUMERALS = "一二三四五六七八九十"
 
 # What a question asks for. The first that matches counts, and each names one thing that the library holds.

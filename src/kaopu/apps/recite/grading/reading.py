@@ -16,6 +16,7 @@ from kaopu.core.phrases import Language
 PAUSE, PAUSE_AT_A_BREAK = 1.0, 2.5  # seconds of silence that count, inside a line and between two
 # Characters or words a minute. Verse is read slowly, so the ranges are wide.
 _STEADY = {True: (80, 260), False: (60, 180)}
+_BRIEFEST = 0.5  # seconds, below which there is no pace to speak of
 _KINDS = {"missing": "skipped", "extra": "added", "order": "order"}
 
 
@@ -68,7 +69,7 @@ def grade_reading(
                 pauses[at] = compared.note("pause", places[at], f"{silence:.1f}")
 
     seconds = words[-1].end - words[0].start if words else 0
-    pace = round(60 * (grade.total - skipped) / seconds) if seconds > 0 else None
+    pace = round(60 * (grade.total - skipped) / seconds) if seconds >= _BRIEFEST else None
     slow, fast = _STEADY[compared.text.chinese]
     fluency = Fluency(
         1 - skipped / grade.total,

@@ -65,7 +65,8 @@ def is_list(lines: Sequence[str], name: str) -> bool:
     sizes = [len(letters(word)) if has_han(word) else 2 * len(word.split()) for word in words]
     if not words or _SENTENCE.search(sample) or recognise(sample) or max(sizes) > 8:
         return False
-    if _LIST_NAME.search(" ".join([name, *headings])):
+    with_meanings = has_han(sample) and not any(map(has_han, words))
+    if with_meanings or _LIST_NAME.search(" ".join([name, *headings])):
         return True
     # One line of English would be taken apart at its spaces.
     spaced = sample.isascii() and len(sample.strip().splitlines()) == 1 and "," not in sample

@@ -46,7 +46,8 @@ class Text:
 
     @property
     def opening(self) -> str:
-        start = self.body.strip()[:24]
+        start = self.body.strip()[:25]
+        start = re.sub(r" [a-zA-Z']*\Z", "", start)[:24] if start[24:] else start  # not half a word
         return re.split(r"(?<=[^，]{2})[，。！？；：,.!?;\n]|\n", start)[0]
 
     @property
@@ -91,9 +92,14 @@ def recognise(body: str) -> Text | None:
 
 
 def called(name: str, texts: Iterable[Text]) -> list[Text]:
-    """The texts that have this id or title."""
-    wanted = letters(name)
-    return [t for t in texts if t.id == name or (wanted and wanted in map(letters, (t.title, *t.titles)))]
+    """The texts that have this id or title, in either script."""
+    from kaopu.apps.recite.grading.characters import fold  # grading imports this module
+
+    def plain(title: str) -> str:
+        return letters(fold(title))
+
+    wanted = plain(name)
+    return [t for t in texts if t.id == name or (wanted and wanted in map(plain, (t.title, *t.titles)))]
 
 
 def quoted_in(said: str, texts: Iterable[Text]) -> Text | None:

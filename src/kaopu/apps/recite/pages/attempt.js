@@ -7,7 +7,7 @@ import { notice } from "../../pages/lib/ui.js";
 import { language, t } from "../../pages/lib/words.js";
 import { recorder } from "./recorder.js";
 import { acting, dayName, percent, picture, section, send, speak, state } from "./shared.js";
-import { marked, sheet, withPinyin } from "./sheet.js";
+import { marked, sheet, withPinyin, wordsOf } from "./sheet.js";
 
 export function attemptStep(text, mode, to) {
   const [place, problem] = [h(".stack"), h("div", { role: "status" })];
@@ -48,14 +48,12 @@ function recitation(text, mode, problem, handIn) {
 }
 
 function dictation(text, _, problem, handIn) {
-  const characters = [...text.body];
   const boxes = [];
-  const rows = text.lines.map(([start, end], at) => {
-    const word = characters.slice(start, end).join("");
+  const rows = wordsOf(text).map(({ start, end, word, meaning, language }, at) => {
     const hint = h("span.muted");
-    // A phone with no voice shows the pinyin, as a worksheet would.
-    const silent = () => fill(hint, text.pinyin.slice(start, end).join(" ").trim() || t("noVoice"));
-    const say = () => speak(word, text.language, silent);
+    // A phone with no voice shows the pinyin or the meaning, as a worksheet would.
+    const silent = () => fill(hint, text.pinyin.slice(start, end).join(" ").trim() || meaning || t("noVoice"));
+    const say = () => speak(word, language, silent);
     const onward = (event) => {
       if (event.key !== "Enter" || event.isComposing || !boxes[at + 1]) return;
       event.preventDefault();

@@ -29,7 +29,7 @@ export async function reportScreen([period], { date }) {
     h(".card", section(t("trend"), chart(report.trend))),
     list("practised", report.texts, (text) => [
       h(".grow", h("b", text.title), h("p.muted.small", `${t(`step.${text.mode}`)} · ${text.accuracies.length > 6 ? "… " : ""}${text.accuracies.slice(-6).map(percent).join(" → ")}`)),
-      report.mastered.some((one) => one.content_id === text.content_id && one.first_time) && text.passed ? badge("good", t("newlyMastered")) : badge(text.passed ? "good" : "warn", t(text.passed ? "passed" : "notYet")),
+      report.mastered.some((one) => one.content_id === text.content_id && one.first_time) && text.passed && text.mode !== "reading" ? badge("good", t("newlyMastered")) : badge(text.passed ? "good" : "warn", t(text.passed ? "passed" : "notYet")),
     ]),
     list("stubborn", report.stubborn, (slip) => [
       h(

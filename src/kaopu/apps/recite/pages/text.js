@@ -5,8 +5,8 @@ import { link } from "../../pages/lib/place.js";
 import { field } from "../../pages/lib/ui.js";
 import { t } from "../../pages/lib/words.js";
 import { attemptStep } from "./attempt.js";
-import { canSpeak, load, picture, segments, speak, textRoute } from "./shared.js";
-import { sheet, withPinyin } from "./sheet.js";
+import { canSpeak, load, nameOf, picture, segments, speak, state, textRoute } from "./shared.js";
+import { sheet, withPinyin, wordsOf } from "./sheet.js";
 
 const LONG = 8; // 句, above which a passage can be chosen
 const LEVELS = 4;
@@ -22,6 +22,7 @@ export async function textScreen([id, step = "study"]) {
       "header.heading",
       h("a.button.quiet", { href: link(["today"]), "aria-label": t("back") }, picture("back")),
       h(".grow", h("h1", text.title), h("p.muted", [text.dynasty, text.author].filter(Boolean).join(" · "))),
+      state.family.children.length > 1 && h("span.reciter.clip.muted.small", nameOf(state.pupil)),
     ),
     segments(step, steps.map((name) => [name, t(`step.${name}`), to(name)])),
     content,
@@ -33,16 +34,19 @@ function study(text, to) {
   const toggle = (event) => event.currentTarget.setAttribute("aria-pressed", !page.classList.toggle("bare"));
   const [whole, chosen] = text.id.split(":");
   const words = text.kind === "words";
+  const picker = !chosen && !words && text.lines.length > LONG && passagePicker(text);
+  const listed = words ? wordsOf(text) : [{ word: text.body, language: text.language }];
+  const read = () => speak(listed.map(({ word }) => word).join(", "), listed[0]?.language);
   return [
+    picker,
     page,
     h(
       ".row.centre",
-      text.language === "zh" && h("button.chip", { "aria-pressed": true, onclick: toggle }, t("pinyin")),
-      canSpeak && h("button.chip", { onclick: () => speak(text.body, text.language) }, picture("sound"), t("listen")),
+      listed.some(({ language }) => language === "zh") && h("button.chip", { "aria-pressed": true, onclick: toggle }, t("pinyin")),
+      canSpeak && h("button.chip", { onclick: read }, picture("sound"), t("listen")),
       chosen && h("a.button.chip", { href: link(["text", whole]) }, t("wholeText")),
     ),
     text.meaning && h(".card", h("h2", t("meaning")), h("p.text", text.meaning)),
-    !chosen && !words && text.lines.length > LONG && passagePicker(text),
     h(".actions", h("a.button.go", { href: to(words ? "dictation" : "practise") }, t(words ? "startDictation" : "toPractise"))),
   ];
 }
