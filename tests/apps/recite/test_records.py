@@ -80,8 +80,9 @@ async def test_a_retry_counts_once_and_racing_attempts_all_count(coach, open_coa
 
 
 @pytest.mark.parametrize("point", ["after:call_started", "before:call_returned", "after:call_returned"])
-async def test_an_attempt_that_was_cut_short_is_finished_once(start, point):
-    clock, call = FakeClock(), Call("recite", attempt={"content_id": "primary-17", "text": SLIP})
+@pytest.mark.parametrize("said", [SLIP, SLIP + " " * 200], ids=["in one step", "in two"])
+async def test_an_attempt_that_was_cut_short_is_finished_once(start, point, said):
+    clock, call = FakeClock(), Call("recite", attempt={"content_id": "primary-17", "text": said})
     crash_at(runtime := await start(recitation(), clock=clock), point)
     with pytest.raises(Crash):
         await runtime.chat("c", user="ann").send(call, id="m")
@@ -91,6 +92,17 @@ async def test_an_attempt_that_was_cut_short_is_finished_once(start, point):
     kept = await runtime.database.read(lambda db: progress.export(db, "ann"))
     assert (len(kept["history"]), kept["error_pattern"][0]["count"]) == (1, 1)
     assert await runtime.chat("c", user="ann").verify() is None
+
+
+@pytest.mark.sqlite
+async def test_a_short_attempt_saves_two_commits(start):
+    runtime, commits = await start(recitation()), []
+    runtime.subscribe(lambda commit, state: commits.append(commit.address.chat))
+    for name, said in {"short": SLIP, "long": SLIP + " " * 200}.items():
+        await runtime.chat(name, user="ann").send(
+            Call("recite", attempt={"content_id": "静夜思", "text": said})
+        )
+    assert commits.count("short") == commits.count("long") - 2 <= 5
 
 
 async def test_a_results_writes_stand_or_fall_together(coach, monkeypatch):

@@ -1,12 +1,16 @@
-"""An attempt as a journaled workflow: a draft, then the grade with all its writes, then at most one model call."""
+"""An attempt as a journaled workflow: a draft, then the grade with all its writes, then at most one model call.
+
+A short attempt is graded in less time than a commit takes, so its draft and its grade share one.
+"""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from sqlalchemy import Connection
 
@@ -15,10 +19,10 @@ from kaopu.apps.recite import advice, feedback, service
 from kaopu.apps.recite.advice import Advice, Tips
 from kaopu.apps.recite.attempts import Attempt, Mode, Reading, Result, Review
 from kaopu.apps.recite.grading.reading import Word
-from kaopu.apps.recite.library.texts import curriculum
+from kaopu.apps.recite.library.texts import Text, curriculum
 from kaopu.apps.recite.records import people, progress, shelf
 from kaopu.apps.recite.records.reports import Stubborn
-from kaopu.apps.recite.review import is_review, replan
+from kaopu.apps.recite.review import Plan, is_review, replan
 from kaopu.core.values import dumps
 from kaopu.runtime.agent import ModelChoice
 from kaopu.tools import Workflow
@@ -31,6 +35,7 @@ NAMES: dict[Mode, str] = {
     "dictation": "dictate",
     "reading": "read_aloud",
 }
+SHORT = 200  # characters
 
 
 @dataclass(frozen=True)
@@ -66,16 +71,44 @@ def _save_draft(ctx: Context[Any], db: Connection, mode: Mode, attempt: Attempt,
     progress.draft(db, result.key(ctx), at=ctx.timestamp, said=attempt.text, **about)
 
 
+def _draft(ctx: Context[Any], db: Connection, mode: Mode, attempt: Attempt, key: str) -> tuple[Draft, Text]:
+    pupil = people.pupil(db, ctx.user)
+    text, language = service.text_for(db, pupil, attempt, mode)
+    return Draft(key, text.id, text.label, pupil.day(ctx.timestamp), pupil.pass_mark, language), text
+
+
 @tool(on_success=_save_draft, shared=False)
 async def open_attempt(ctx: Context[Any], mode: Mode, attempt: Attempt, *, key: str) -> Draft:
     """Put an attempt on record before it is graded."""
+    return await read(ctx, lambda db: _draft(ctx, db, mode, attempt, key)[0])
 
-    def work(db: Connection) -> Draft:
-        pupil = people.pupil(db, ctx.user)
-        text, language = service.text_for(db, pupil, attempt, mode)
-        return Draft(key, text.id, text.label, pupil.day(ctx.timestamp), pupil.pass_mark, language)
 
-    return await read(ctx, work)
+@dataclass(frozen=True)
+class _Grading:
+    """All that a grade depends on in the records."""
+
+    draft: Draft
+    mode: Mode
+    text: Text
+    past: feedback.Past
+    plan: Plan | None
+
+    @classmethod
+    def read(cls, db: Connection, user: str, mode: Mode, draft: Draft, text: Text) -> Self:
+        past = progress.past(db, user, text.id, mode, draft.day)
+        return cls(draft, mode, text, past, progress.plan(db, user, text.id))
+
+    def grade(self, said: str, words: list[Word], review: Review) -> Result:
+        draft, plan = self.draft, self.plan
+        settings: dict[str, Any] = {
+            "pass_mark": draft.pass_mark,
+            "language": draft.language,
+            "past": self.past,
+        }
+        reviewed = bool(plan and is_review(plan, draft.day, review))
+        result = feedback.marked(self.mode, self.text, said, words, reviewed=reviewed, **settings)
+        after, _ = replan(plan, draft.day, result, review) or (plan, None)
+        return result.model_copy(update={"attempt_id": draft.id, "next_review": after and after.next_review})
 
 
 def _save_result(ctx: Context[Any], db: Connection, draft: Draft, review: Review, result: Result) -> None:
@@ -86,19 +119,45 @@ def _save_result(ctx: Context[Any], db: Connection, draft: Draft, review: Review
 async def grade_attempt(ctx: Context[Any], draft: Draft, review: Review, words: list[Word]) -> Result:
     """Grade a drafted attempt, with feedback from the templates."""
 
-    def work(db: Connection) -> Any:
+    def work(db: Connection) -> tuple[_Grading, str]:
         row = progress.attempt(db, draft.key(ctx))
         text = curriculum().get(row.content) or shelf.find(db, people.pupil(db, ctx.user), row.content)
-        past = progress.past(db, ctx.user, row.content, row.mode, draft.day)
-        return row.mode, row.said, text, past, progress.plan(db, ctx.user, row.content)
+        return _Grading.read(db, ctx.user, row.mode, draft, text), row.said
 
-    mode, said, text, past, plan = await read(ctx, work)
-    settings: dict[str, Any] = {"pass_mark": draft.pass_mark, "language": draft.language, "past": past}
-    reviewed = bool(plan and is_review(plan, draft.day, review))
-    result = await asyncio.to_thread(feedback.marked, mode, text, said, words, reviewed=reviewed, **settings)
-    planned = replan(plan, draft.day, result, review)
-    after = planned[0] if planned else plan
-    return result.model_copy(update={"attempt_id": draft.id, "next_review": after and after.next_review})
+    grading, said = await read(ctx, work)
+    return await asyncio.to_thread(grading.grade, said, words, review)
+
+
+def _save_both(
+    ctx: Context[Any], db: Connection, mode: Mode, attempt: Attempt, result: tuple[Draft, Result]
+) -> None:
+    _save_draft(ctx, db, mode, attempt, result[0])
+    _save_result(ctx, db, result[0], attempt.review, result[1])
+
+
+@tool(on_success=_save_both, shared=False)
+async def open_and_grade(
+    ctx: Context[Any], mode: Mode, attempt: Attempt, *, key: str
+) -> tuple[Draft, Result]:
+    """Both steps in one."""
+    grading = await read(
+        ctx, lambda db: _Grading.read(db, ctx.user, mode, *_draft(ctx, db, mode, attempt, key))
+    )
+    return grading.draft, await asyncio.to_thread(grading.grade, attempt.text, [], attempt.review)
+
+
+async def _graded(ctx: Flow[Any], mode: Mode, attempt: Attempt, words: list[Word]) -> tuple[Draft, Result]:
+    given = attempt.model_dump(exclude={"words"})
+    if len(attempt.text) <= SHORT and not words:
+        with suppress(Fault):  # the two steps put the failure on record
+            draft, result = await ctx.step(open_and_grade, mode=mode, attempt=given)
+            return draft, result
+    draft = await ctx.step(open_attempt, mode=mode, attempt=given)
+    try:
+        return draft, await ctx.step(grade_attempt, draft=draft, review=attempt.review, words=words)
+    except (Fault, Refused) as error:
+        await ctx.step(note_failure, draft=draft, failure=error.message)
+        raise
 
 
 @tool(on_success=lambda ctx, db, draft, failure: progress.fail(db, draft.key(ctx), failure), shared=False)
@@ -131,15 +190,10 @@ def attempts(models: Sequence[ModelChoice], small: Sequence[ModelChoice]) -> dic
         for name, chosen in (("coach", models), ("quick_coach", small))
         if models
     ]
-    steps = [open_attempt, grade_attempt, note_failure, recall_advice, keep_advice, *advisers]
+    steps = [open_attempt, grade_attempt, open_and_grade, note_failure, recall_advice, keep_advice, *advisers]
 
     async def run(ctx: Flow[Any], mode: Mode, attempt: Attempt, words: list[Word]) -> Result:
-        draft = await ctx.step(open_attempt, mode=mode, attempt=attempt.model_dump(exclude={"words"}))
-        try:
-            result = await ctx.step(grade_attempt, draft=draft, review=attempt.review, words=words)
-        except (Fault, Refused) as error:
-            await ctx.step(note_failure, draft=draft, failure=error.message)
-            raise
+        draft, result = await _graded(ctx, mode, attempt, words)
         return await advised(ctx, draft, result) if advisers and result.status == "graded" else result
 
     async def advised(ctx: Flow[Any], draft: Draft, result: Result) -> Result:
