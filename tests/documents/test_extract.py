@@ -412,3 +412,14 @@ async def test_csv_keeps_text_as_text():
     ]  # fmt: skip
     assert "credit_note" in rows[0]["needs_review"]
     assert rows[1]["error"] == "damaged"
+
+
+async def test_tax_that_is_given_in_two_currencies_is_read_in_the_invoices_own():
+    taxes = "".join(
+        f'<TaxTotal><TaxAmount currencyID="{code}">{tax}</TaxAmount></TaxTotal>'
+        for code, tax in (("EUR", 22), ("SEK", 250))
+    )
+    sums = "<TaxExclusiveAmount>1000</TaxExclusiveAmount><TaxInclusiveAmount>1250</TaxInclusiveAmount>"
+    body = f"<DocumentCurrencyCode>SEK</DocumentCurrencyCode>{taxes}<LegalMonetaryTotal>{sums}</LegalMonetaryTotal>"
+    fields = (await extract(f"<Invoice>{body}</Invoice>".encode())).fields
+    assert (fields["tax"].value, fields["due"].needs_review) == (250, False)

@@ -32,11 +32,13 @@ def open_image(data: bytes, limits: Limits) -> Image:
         scale = _scale(image.width, image.height)
         size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
         image.draft("RGB", size)
+        # Each step at full size is a copy, of 400 MB at the limit.
+        if image.mode.startswith("I"):
+            image = image.point(lambda level: level / 256)
+        if image.mode != (mode := "RGBA" if image.has_transparency_data else "RGB"):
+            image = image.convert(mode)
+        image.thumbnail((max(size), max(size)))
         turned = operations.exif_transpose(image)
-        if turned.mode.startswith("I"):
-            turned = turned.point(lambda level: level / 256)
-        turned = turned.convert("RGBA" if turned.has_transparency_data else "RGB")
-        turned.thumbnail((max(size), max(size)))
     except Unreadable:
         raise
     except (OSError, SyntaxError, ValueError, EOFError) as error:

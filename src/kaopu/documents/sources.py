@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -122,7 +123,8 @@ def _typed(text: str, limits: Limits) -> Sheet:
     """Text on a grid, half a unit to a letter. Two spaces part cells, and tabs or bars line up as columns."""
     limits.count_characters(len(text))
     spans, width = [], 1.0
-    lines = [line for line in _MARKUP.sub("", text).split("\n") if not re.fullmatch(r"[-=|:+_─ ]{3,}", line)]
+    text = unicodedata.normalize("NFC", _MARKUP.sub("", text))  # macOS may save é as two characters
+    lines = [line for line in text.split("\n") if not re.fullmatch(r"[-=|:+_─ ]{3,}", line)]
     for parted, block in groupby(enumerate(lines), key=lambda entry: bool(_STOP.search(entry[1]))):
         table = [(number, _STOP.split(line)) for number, line in block]
         widths: dict[int, float] = {}

@@ -86,6 +86,9 @@ def _read(root: Any, format: dict[str, Any]) -> Findings:
     found.lines = [_fields(line, format["line"]) for line in _elements(root, format["lines"])]
     if "currency" in format:
         found.put(currency=Reading(format["currency"], source="embedded"))
+    elif (currency := found.fields.get("currency")) and re.fullmatch("[A-Z]{3}", currency.value):
+        # The tax may be given a second time, in the currency of the seller's state.
+        found.put(**_fields(root, {"tax": f"{format['fields']['tax']}[@currencyID='{currency.value}']"}))
     charge, discount, rounding = (
         found.amount(name) or Decimal(0) for name in ("charge", "discount", "rounding")
     )

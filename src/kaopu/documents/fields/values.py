@@ -156,6 +156,12 @@ class Conventions:
         return bool(_AMERICAN.search(self.text))
 
     @cached_property
+    def _japanese(self) -> bool:
+        """A Chinese invoice may well name a Japanese product."""
+        chinese = re.search("发票|人民币|价税|[甲乙]方", self.plain)
+        return not chinese and bool(re.search("[\u3041-\u30ff]|請求書|御中", self.text))
+
+    @cached_property
     def _order(self) -> tuple[bool, bool]:
         """Whether the day comes first, and whether that is sure. A date with one reading says it best."""
         pairs = [(int(match[1]), int(match[3])) for match in _SHORT_YEAR.finditer(self.plain)]
@@ -237,7 +243,7 @@ class Conventions:
             everyday = match[0].isalpha() and (match[0].isascii() or len(match[0]) == 1)  # won, pound, 元
             if everyday and match[0] not in ("rmb", "euro") and not re.search(r"\d", beside):
                 continue
-            if match[0] == "¥" and re.search("[\u3041-\u30ff]", self.text):
+            if match[0] == "¥" and self._japanese:
                 code = "JPY"
             unsure = code == "USD" and len(unit.among) > 1 and not self.american
             yield Reading(code, place.part(*match.span()), int(len(unit.among) != 1), ("ambiguous",) * unsure)
