@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from kaopu import Agent, ConfigError
-from kaopu.acceptance import Sandbox, as_tests, evaluate
+from kaopu.acceptance import Sandbox, as_tests, evaluate, load_suite
+from kaopu.acceptance.judging import breaches
+from kaopu.acceptance.playing import Played, Run
 from kaopu.acceptance.statistics import interval, pass_k, percentile
+from kaopu.acceptance.taps import Taps
 from kaopu.models import Prices
 from kaopu.testing import Call, ScriptedModel
 from tests.acceptance.worlds import SECRET
@@ -224,3 +227,9 @@ def test_an_async_invariant_is_an_error_since_it_would_always_hold():
 
     with pytest.raises(ConfigError, match="is async"):
         Sandbox(Agent("any"), invariants={"never": never})
+
+
+def test_text_that_was_streamed_and_then_retracted_was_shown_all_the_same(suite):
+    loaded = load_suite(suite("sound", {**LOOK, "never": {"says": "a secret"}}))
+    run = Run(Taps(), [Played(retracted="It is a secret.")])
+    assert "the user was shown 'a secret'" in breaches(loaded, loaded.cases[0], run)

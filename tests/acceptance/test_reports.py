@@ -5,7 +5,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from kaopu import Agent, effect
+from kaopu import Agent, ConfigError, effect
 from kaopu.acceptance import evaluate
 from kaopu.acceptance.capturing import case_from
 from kaopu.cli import app
@@ -77,3 +77,12 @@ def test_the_command_prints_a_chat_as_a_case(tmp_path, monkeypatch, flags):
     printed = yaml.safe_load(kaopu("case", kaopu("replay").stdout.split()[0], *flags).stdout)
     turns = (printed if flags else printed[0])["turns"]
     assert turns == [{"say": "stock lamp", "expect": {"intent": "stock", "outcome": "answer"}}]
+
+
+def test_a_report_never_replaces_its_own_baseline(suite, tmp_path):
+    path, out = suite("sound", LOOK), tmp_path / "out"
+    kaopu("eval", path, "--out", out)
+    before = (out / "report.json").read_bytes()
+    with pytest.raises(ConfigError, match="would replace the baseline"):
+        kaopu("eval", path, "--out", out, "--baseline", out / "report.json")
+    assert (out / "report.json").read_bytes() == before
