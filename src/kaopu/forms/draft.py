@@ -120,6 +120,8 @@ class Draft(Generic[M]):
             if currency and (unit := currency_said(given[name].value)):
                 given[currency] = Field(unit, source)
         changed = replace(self, given=given, disputed=False, misses=0, note="")
+        if not given.keys() - values.keys():
+            return changed  # nothing older is left to clear
         moved = {name for name, old in self.values.items() if old not in (None, changed.values.get(name))}
         if cleared := (self.form.dependents(moved) - values.keys()) & given.keys():
             return replace(changed, given={name: given[name] for name in given if name not in cleared})
@@ -217,8 +219,9 @@ class Draft(Generic[M]):
 
     def _unread(self, text: str) -> Self:
         """What a message that was not followed may have changed is asked for again, never kept."""
-        missed = self._missed()
-        if missed.ended or not (doubted := self._doubted(text)):
+        doubted = self._doubted(text)
+        missed = self._missed("again" if doubted or self.asking else "on_hold")
+        if missed.ended or not doubted:
             return missed
         return replace(self._reopen(doubted), misses=missed.misses, note=missed.note)
 

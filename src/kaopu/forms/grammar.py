@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from kaopu.forms.kinds import Doubt, Kind, Number, Span, currency_said
+from kaopu.forms.kinds import Choice, Doubt, Kind, Number, Span, currency_said
 from kaopu.forms.slots import Option, Slot
 from kaopu.forms.words import MAX_LENGTH, any_of, has, pattern, plain, words
 
@@ -83,7 +83,7 @@ class Grammar:
                     if isinstance(kind, Number) and self._owner(sentence, start, end, kinds, asked) != name:
                         continue
                     if not cue or not said or pattern(f"(?:{cue})_$").search(sentence, 0, start):
-                        fits = kind.read(said) != Doubt("unknown")
+                        fits = not isinstance(kind, Choice) or kind.read(said) != Doubt("unknown")
                         rivals.append((start - end, not fits, name != asked, not cue, start, end, name, said))
             for *_, start, end, name, said in sorted(rivals):  # the longest, and then the likeliest
                 if "\0" not in rest[start:end]:
@@ -128,6 +128,8 @@ class Grammar:
             for found in pattern(f"{_ADD}{label}(?>{_IS}){_TEXT}").finditer(text):
                 if found[1] or not self._second_thought.search(found[2]):
                     yield *found.span(), found[1] or found[2]
+            for found in pattern(rf'["“]([^"”]{{1,400}})["”] (?:in|as|for) (?:the )?{label}').finditer(text):
+                yield *found.span(), found[1]
         if not (slot.pattern and isinstance(kind, Number)) or listed:
             yield from kind.find(text, listed)
 

@@ -15,6 +15,7 @@ from typing import Any
 from kaopu.core.phrases import Language
 from kaopu.forms.amounts import Amount, AmountError, find_amounts, parse_amount
 from kaopu.forms.amounts.currencies import unit_pattern
+from kaopu.forms.amounts.digits import fold
 from kaopu.forms.slots import Option, word
 from kaopu.forms.words import bare, is_move, pattern, phrase, place_of, plain
 
@@ -86,12 +87,13 @@ def amount_said(words: str) -> Amount:
 
 def currency_said(words: str) -> str | None:
     """The currency of an amount, or the word for it if that may be several: "pesos"."""
+    if not (unit := re.search(unit_pattern(), fold(words))):
+        return None
     try:
         amount = parse_amount(words)
         return amount.currency or amount.unit
     except AmountError:  # "about 200 dollars" is still in dollars
-        unit = re.search(unit_pattern(), words.lower())
-        return unit[0] if unit else None
+        return unit[0]
 
 
 class Number(Kind):
@@ -182,14 +184,6 @@ class _Named:
     by_number: bool = False
 
 
-def _spellings(name: str) -> frozenset[str]:
-    """With its spaces and without. Dictation may also part the characters of a Chinese name: 张 三."""
-    parts = plain(name).lower().split()
-    joined = "".join(parts)
-    parted = " ".join(joined) if len(joined) <= 3 and not joined.isascii() else joined
-    return frozenset({" ".join(parts), joined, parted} - {""})
-
-
 def _places_of(name: str, text: str) -> Iterator[int]:
     """Not by `re`, whose cache would keep the name after its user is erased."""
     at = text.find(name)
@@ -244,9 +238,8 @@ class Choice(Kind):
     def _names(self) -> dict[str, set[int]]:
         names: dict[str, set[int]] = {}
         for index, option in enumerate(self.options):
-            for name in option.names or ([] if option.tail else [str(option.value).replace("_", " ")]):
-                for spelling in _spellings(name):
-                    names.setdefault(spelling, set()).add(index)
+            for spelling in option.spellings:
+                names.setdefault(spelling, set()).add(index)
         return names
 
     def _named(self, text: str, *, asked: bool) -> list[_Named]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 
 from kaopu.forms.amounts.currencies import unit_pattern
 from kaopu.forms.grammar import Grammar, Token, outline
@@ -115,10 +115,9 @@ class Reader:
         """Readings of the clauses that are left without the first few, or the last, or both."""
         blanked = _blanked(text, values)
         cuts = [0, *(cut.end() for cut in pattern(rf"{_STOP}|(?={words('instead')})").finditer(blanked))]
-        reasons = pattern(rf"{_STOP}|(?={words('purpose')})").finditer(
-            blanked, values[-1].end if values else 0
-        )
-        ends = [len(text), *[cut.end() for cut in reasons if self._is_reason(blanked[cut.end() :])][:1]]
+        after = pattern(rf"{_STOP}|(?={words('purpose')})").finditer(blanked, values[-1].end if values else 0)
+        reasons = [cut.end() for cut in islice(after, _MOST_REMARKS) if self._is_reason(blanked[cut.end() :])]
+        ends = [len(text), *reasons[:1]]
         for start, end in product(sorted(set(cuts))[: _MOST_REMARKS + 1], ends):
             if not 0 < end - start < len(text) or has("governs", blanked[:start]):
                 continue
@@ -130,7 +129,7 @@ class Reader:
     def _is_reason(self, rest: str) -> bool:
         """The last word counts most, so what follows a request must have nothing that could bear on it."""
         against = any(has(kind, rest) for kind in ("governs", "objects", "question", "instead", "bears"))
-        names = any(token.kind == "label" for token in self.grammar.split(rest))
+        names = pattern("|".join(self.grammar.labels.values())).search(rest)
         units = re.search(unit_pattern(), rest.lower())
         return not (against or names or units or self.grammar.about(rest) or self.grammar.may_ask(rest))
 

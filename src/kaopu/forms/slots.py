@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from kaopu.core.phrases import Language
+from kaopu.forms.words import plain
 
 Wording = str | Mapping[str, str] | Callable[[Language], str]
 Values = Mapping[str, Any]
@@ -30,6 +32,20 @@ class Option:
     names: Sequence[str] = ()
     tail: str = ""
     hint: str = ""
+
+    @cached_property
+    def spellings(self) -> frozenset[str]:
+        """Each name with its spaces and without. Dictation may also part a Chinese one: 张 三."""
+        found = set()
+        for name in set(self.names or ([] if self.tail else [str(self.value).replace("_", " ")])):
+            parts = plain(name).lower().split()
+            joined = "".join(parts)
+            found |= {
+                " ".join(parts),
+                joined,
+                " ".join(joined) if len(joined) <= 3 and not joined.isascii() else "",
+            }
+        return frozenset(found - {""})
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

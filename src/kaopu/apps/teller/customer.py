@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from kaopu.apps.teller.bank import Account, Bank, Payee, Payment
 from kaopu.apps.teller.vocabulary import ANY_CARD, LAST_PAYEE
 from kaopu.apps.teller.wording import describe, describe_card
 from kaopu.forms import Option
-from kaopu.forms.slots import Values, Wording
+from kaopu.forms.slots import Values
 from kaopu.forms.words import plain
 
 RECENT = 20  # payments that defaults are drawn from
@@ -26,6 +26,7 @@ class Customer:
     cards: list[Account]
     saved: list[Payee]
     recent: list[Payment]
+    _offered: dict[str | None, list[Option]] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     async def load(cls, ctx: Context[Bank]) -> Customer:
@@ -51,17 +52,17 @@ class Customer:
             for name, p in self.payees.items()
         ]
 
-    @cached_property
-    def _card_labels(self) -> dict[str, Wording]:
-        return {card.tail: partial(describe_card, card) for card in self.cards}
-
     def card_options(self, values: Values) -> list[Option]:
-        fitting = sorted(self.cards, key=lambda card: card.currency != values.get("currency"))
-        usual = self.default_card(values) if "currency" in values else None
-        return [
-            Option(c.tail, self._card_labels[c.tail], c.names, c.tail, ANY_CARD if c.tail == usual else "")
-            for c in fitting
-        ]
+        """Those in the form's currency come first."""
+        if (currency := values.get("currency")) not in self._offered:
+            usual = self.default_card(values) if currency else None
+            self._offered[currency] = [
+                Option(
+                    c.tail, partial(describe_card, c), c.names, c.tail, ANY_CARD if c.tail == usual else ""
+                )
+                for c in sorted(self.cards, key=lambda card: card.currency != currency)
+            ]
+        return self._offered[currency]
 
     def card(self, values: Values) -> Account | None:
         return next((card for card in self.cards if card.tail == values.get("account")), None)

@@ -9,6 +9,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 
 from pydantic import ValidationError
 
@@ -24,6 +25,8 @@ from kaopu.store import Database
 
 MAX_BYTES = 1_000_000
 MAX_PAYEES = 1000
+_TITLE_ROWS = 50
+_PROBLEMS_SHOWN = 10
 
 _HEADINGS = {
     "name": (
@@ -41,8 +44,10 @@ def read_payees(data: bytes) -> list[NewPayee]:
     if len(data) > MAX_BYTES:
         raise InputError("The file is over 1 MB. Split it.")
     payees: dict[str, NewPayee] = {}
-    problems = []
+    problems: list[str] = []
     for line, row in _rows(decode(data)):
+        if len(problems) == _PROBLEMS_SHOWN or len(payees) > MAX_PAYEES:
+            break
         try:
             payee = _payee(row)
             if payees.setdefault(payee.number, payee) != payee:
@@ -50,9 +55,11 @@ def read_payees(data: bytes) -> list[NewPayee]:
         except ValueError as error:
             problems.append(f"line {line}, {error}")
     if problems:
-        raise InputError(f"Nothing was imported: {'; '.join(problems[:10])}.")
+        raise InputError(f"Nothing was imported: {'; '.join(problems)}.")
     if not 0 < len(payees) <= MAX_PAYEES:
-        raise InputError(f"The file must have 1 to {MAX_PAYEES} payees, and it has {len(payees)}.")
+        raise InputError(
+            f"The file must have 1 to {MAX_PAYEES} payees, and it has {'more' if payees else 0}."
+        )
     return list(payees.values())
 
 
@@ -84,12 +91,14 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     for separator in ",;\t|，":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
-            header = next((columns for row in reader if (columns := _columns(row))), None)
+            header = next(
+                (columns for row in islice(reader, _TITLE_ROWS) if (columns := _columns(row))), None
+            )
             for row in reader if header else ():
                 cells = {
                     name: " ".join(row[at].split()) for name, at in (header or {}).items() if at < len(row)
                 }
-                if any(cells.values()) and not _columns(row):
+                if any(cells.values()) and _columns(list(cells.values())) is None:
                     yield reader.line_num, cells
         except csv.Error as error:
             raise InputError(f"Line {reader.line_num} is not CSV: {error}.") from None

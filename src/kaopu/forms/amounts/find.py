@@ -92,6 +92,10 @@ def _runs(folded: str) -> Iterator[list[re.Match[str]]]:
 def _longest(text: str, folded: str, pieces: list[re.Match[str]]) -> tuple[int, Mention | None]:
     """How many pieces to move on by, and the mention that they make."""
     start = pieces[0].start()
+    if 1 < len(pieces) <= _MOST_MISSES and (end := pieces[-1].end()) - start <= MAX_LENGTH:
+        amount, _ = _attempt(folded[start:end])  # most runs are one amount, which spares trying each part
+        if amount and _stands_alone(folded, pieces):
+            return len(pieces), Mention(start, end, text[start:end], amount)
     taken, mention, readable = 1, None, 0
     for count, piece in enumerate(pieces, 1):
         end = piece.end()

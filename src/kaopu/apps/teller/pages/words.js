@@ -2,6 +2,9 @@ import { addWords } from "../../pages/lib/words.js";
 
 addWords({
   "teller.title": ["Teller", "转账助手"],
+  "field.holder": ["Account holder", "户名"],
+  "field.number": ["Account number", "账号"],
+  "field.bank": ["Bank and branch", "开户行"],
   "teller.sandbox": ["This is a sandbox bank. No real money moves.", "这是沙盒银行，不涉及真实资金。"],
   "teller.intro": ["Say who to pay and how much. Nothing is sent until you approve its form.", "说说转给谁、转多少。您在表单上确认之后才会转出。"],
   "teller.examples": ["send Alice 200|pay Li Si 1.2k|what's my balance?|add a payee", "给张三转 1 万 2|给李四转三百|我还有多少钱|添加收款人"],
