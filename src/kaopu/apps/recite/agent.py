@@ -88,7 +88,8 @@ async def progress_report(ctx: Context[Any], request: str) -> Report:
 def is_for_the_coach(text: str) -> bool:
     """Whether a message is plainly about reciting, where other agents are listening too."""
     asks = topic_of(text) and ("《" in text or named_in(text, list(curriculum().values())))
-    return bool(asks or _START.search(text) or _DUE.search(text) or _REPORT.search(text))
+    title = len(text) <= _SHORT and called(text, list(curriculum().values()))
+    return bool(asks or title or _START.search(text) or _DUE.search(text) or _REPORT.search(text))
 
 
 async def route(ctx: Context[Any], text: str) -> Call | Answer | None:
