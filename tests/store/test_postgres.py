@@ -220,7 +220,7 @@ async def test_a_commit_whose_answer_is_lost_pays_once(start, postgres, lost):
 
     def ends_that_commit(data):
         sent.append(data)
-        return (kind in data and b'"lock"' in data) or (b"COMMIT" in data and kind in b"".join(sent[-9:]))
+        return (kind in data and b'"lock"' in data) or (b"COMMIT" in data and kind in b"".join(sent))
 
     with Wire(f"{postgres}?sslmode=disable") as wire:
         agent = bank.agent(
