@@ -199,6 +199,30 @@ async def test_a_counter_example_spares_a_request_that_only_shares_its_details(
     assert "weather" not in await scores(index, counter)
 
 
+async def test_two_skills_that_rule_each_other_out_are_told_apart_by_meaning_alone():
+    class Table:
+        name = "table"
+
+        async def embed(self, texts):
+            known = {
+                "sky": [1, 0, 1, 0],
+                "air": [0, 1, 1, 0],
+                "rain": [0.3, 0, 1, 0.3],
+                "smog": [0, 0.3, 1, -0.3],
+            }
+            known |= {"haze": [0.32, 0.3, 1, -0.15], "dust": [0, 0.3, 1, 0.3]}
+            return [
+                [*known[word], 0] if (word := text.split()[-1]) in known else [0, 0, 0, 0, 1]
+                for text in texts
+            ]
+
+    async def leader(against_air):
+        skills = [Skill("a", "sky", counter_examples="smog"), Skill("b", "air", counter_examples=against_air)]
+        return (await SkillIndex(skills, Table()).search("haze"))[0].name
+
+    assert (await leader("rain"), await leader("dust")) == ("b", "a")  # dust is no job of a's
+
+
 async def test_a_request_pushed_off_a_skill_brings_up_its_look_alike_without_picking_it():
     cancel = Skill("cancel", "Cancel a shop order.", counter_examples=["give my money back"])
     choice = await SkillIndex([cancel, *ENGLISH]).select("shop owes me money back")

@@ -106,7 +106,12 @@ def _sentences(answers: list[Answers]) -> Iterator[tuple[str, int]]:
 
 
 def _values(claims: list[Claim], comparison: Comparison) -> Iterator[tuple[str, int]]:
-    best = [claim for claim in claims if claim.relevance >= 0.85 * claims[0].relevance]
+    # A second passage must do better than to stand under the same title.
+    best = [
+        claim
+        for claim in claims
+        if claim.relevance >= (0.85 if claim.answers is claims[0].answers else 0.92) * claims[0].relevance
+    ]
     best = [claim for claim in best if not claim.value.role] or best
     for at, claim in enumerate(best):
         # Another source for the same value adds nothing; another plan's or day's value does.

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import cached_property
 
 from kaopu.core.evidence import CitationProblem, Passage
 from kaopu.evidence.figures import find_figures
@@ -18,6 +19,7 @@ _CITATION = re.compile(r"[\[【]\^?(\d{1,3}(?: ?[-,、] ?\d{1,3}){0,20})[\]】](
 _BEFORE_WORDS = re.compile(r" {1,40}(?=\S)")
 _CODE = re.compile(r"`[^`\n]{1,200}`")
 _ROUNDED = Decimal("0.2")  # the widest that "about 1,200" or "1.2 million" is, as a share of itself
+_MOST = 50  # problems, after which the rest of an answer is not read
 
 Marks = list[tuple[int, list[int]]]  # where each citation stands, and its numbers
 
@@ -47,48 +49,56 @@ def check_citations(
         problems.append(CitationProblem("no_citation", message))
 
     plain = _blank(_blank(plain, _CITATION), LIST_NUMBER)
-    texts = {number: _all_text(passage) for number, passage in numbered.items()}
-    stated = {number: find_figures(text) for number, text in texts.items()}
-    asked, figures = find_figures(folded(question)), find_figures(plain)
-    given = [figure for text in known if figures for figure in find_figures(folded(text))]
-    scopes = _scopes(answer, plain, marks)
+    sources = {number: _Source(_all_text(passage)) for number, passage in numbered.items()}
+    asked, given = _Source(folded(question)), _Source(folded("\n".join(known)))
+    figures, scopes = find_figures(plain), _scopes(answer, plain, marks)
     for figure in figures:
         written = answer[figure.start : figure.end]
-        own = [
-            number for number in dict.fromkeys(_scope(scopes, figure.start) or cited) if number in numbered
-        ]
-        if (
-            (cited and not own)
-            or _is_incidental(figure, written)
-            or any(_shows(other, figure) for other in asked)
-        ):
+        own = [n for n in dict.fromkeys(_scope(scopes, figure.start) or cited) if n in numbered]
+        if (cited and not own) or _is_incidental(figure, written) or asked.shows(figure):
             continue
-        holders = [
-            n
-            for n in numbered
-            if any(_shows(other, figure) for other in stated[n]) or _is_quoted(figure, plain, texts[n])
-        ]
-        standing = [n for n in holders if not _is_overruled(figure, numbered[n])]
-        if own and not set(own) & set(holders):
-            if any(_shows(other, figure) for other in given):
-                continue
-            fix = (
-                f"It is in [{holders[0]}]: cite that."
-                if holders
-                else "Use the passage's own figure, or leave it out."
-            )
-            where = "".join(f"[{number}]" for number in own)
-            problems.append(CitationProblem("unsupported_figure", f'"{written}" is not in {where}. {fix}'))
-        elif (
-            holders
-            and not standing
-            and not any(comparable(_bare(figure), _bare(f)) and not agree(figure, f) for f in figures)
-        ):
-            message = (
-                f'"{written}" in [{holders[0]}] was overruled by a better source. Give the value that holds.'
-            )
-            problems.append(CitationProblem("overruled_figure", message))
+        holders = [n for n, source in sources.items() if source.shows(figure) or source.quotes(figure, plain)]
+        if own and set(own).isdisjoint(holders):
+            if not given.shows(figure):
+                problems.append(_unsupported(written, own, holders))
+        elif holders and all(_is_overruled(figure, numbered[n]) for n in holders):
+            rivals = (f for f in figures if comparable(_bare(figure), _bare(f)) and not agree(figure, f))
+            if not any(rivals):
+                message = f'"{written}" in [{holders[0]}] was overruled by a better source.'
+                problems.append(CitationProblem("overruled_figure", f"{message} Give the value that holds."))
+        if len(problems) >= _MOST:
+            break
     return list(dict.fromkeys(problems))
+
+
+class _Source:
+    """Folded text in which figures are sought. It is read only if one is."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @cached_property
+    def _figures(self) -> set[Value]:
+        return set(map(_bare, find_figures(self._text)))
+
+    def shows(self, figure: Value) -> bool:
+        bare = _bare(figure)
+        return bare in self._figures or any(_shows(own, bare) for own in self._figures)
+
+    def quotes(self, figure: Value, answer: str) -> bool:
+        """A bare number may be part of a name, a version or a date."""
+        digits = re.escape(answer[figure.start : figure.end])
+        return not figure.unit and bool(re.search(rf"(?<![\d.,]){digits}(?![.,]?\d)", self._text))
+
+
+def _unsupported(written: str, cited: list[int], holders: list[int]) -> CitationProblem:
+    fix = (
+        f"It is in [{holders[0]}]: cite that."
+        if holders
+        else "Use the passage's own figure, or leave it out."
+    )
+    where = "".join(f"[{number}]" for number in cited)
+    return CitationProblem("unsupported_figure", f'"{written}" is not in {where}. {fix}')
 
 
 def cited_in(answer: str) -> list[int]:
@@ -153,12 +163,12 @@ def _is_incidental(figure: Value, written: str) -> bool:
 
 
 def _bare(value: Value) -> Value:
-    return replace(value, role="", unit="" if value.kind == "time" else value.unit)
+    return replace(value, start=0, end=0, role="", unit="" if value.kind == "time" else value.unit)
 
 
 def _shows(source: Value, figure: Value) -> bool:
     """Whether `figure` says no more than `source`: it may be rounder, but not more exact."""
-    if not (comparable(_bare(source), _bare(figure)) and agree(source, figure)):
+    if not (comparable(source, figure) and agree(source, figure)):
         return False
     if figure.kind == "date":
         return all(
@@ -169,11 +179,5 @@ def _shows(source: Value, figure: Value) -> bool:
     return True
 
 
-def _is_quoted(figure: Value, plain: str, text: str) -> bool:
-    """A bare number may be part of a name, a version or a date in the passage."""
-    digits = re.escape(plain[figure.start : figure.end])
-    return not figure.unit and bool(re.search(rf"(?<![\d.,]){digits}(?![.,]?\d)", text))
-
-
 def _is_overruled(figure: Value, passage: Passage) -> bool:
-    return any(_shows(lost, figure) for value in passage.overruled for lost in find_figures(folded(value)))
+    return any(_Source(folded(value)).shows(figure) for value in passage.overruled)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
 from kaopu.search import Index, Scores, content_terms
+from kaopu.search.embedders import unit
+from kaopu.search.lexical import Floats
 
 from .wording import subject, wording_key
 
@@ -15,6 +18,7 @@ BENEFIT_OF_DOUBT = 0.3
 DEFENCE = 2.0
 CLEARLY_NEARER = 0.2  # requests are nearer to each other than to descriptions, whatever they ask for
 MEANING_FOR, MEANING_AGAINST = 4.0, 3.0
+CONTRAST = 2.0
 
 
 class Counters:
@@ -54,7 +58,26 @@ class Counters:
             return 0, ""
         if key in self._wordings[name]:
             return 1, self._wordings[name][key]
-        return max(self._doubts(name, rivals, scores, span))
+        doubt, text = max(self._doubts(name, rivals, scores, span))
+        contrast = max((self._contrast(name, rival, scores) for rival in rivals), default=0)
+        return 1 - (1 - doubt) * math.exp(-CONTRAST * contrast / span), text
+
+    def _contrast(self, name: str, rival: int, scores: Scores) -> float:
+        """Where two skills rule out each other's requests, how much nearer this one is to what `name` rules out.
+
+        Requests are compared with requests here, so a smaller margin counts than against a description.
+        """
+        other = self._skills.ids[rival] or ""
+        if scores.vector is None or other not in self._terms:
+            return 0
+        ours, theirs = (unit(self._embedded(skill).mean(axis=0)) for skill in (name, other))
+        toward_rival = np.subtract(*self._skills.vectors([rival, self._skills.row(name)]))
+        mutual = ours @ toward_rival > 0 > theirs @ toward_rival
+        return max(float((ours - theirs) @ scores.vector), 0) if mutual else 0
+
+    def _embedded(self, name: str) -> Floats:
+        assert self._vectors is not None  # a request has a vector only if there is an embedder
+        return self._vectors.vectors([self._vectors.row(f"{name}\n{text}") for text in self._terms[name]])
 
     def _doubts(
         self, name: str, rivals: Sequence[int], scores: Scores, span: float
@@ -68,9 +91,8 @@ class Counters:
             if (own := strength(term, row))
         }
         margins = np.zeros(len(texts))
-        if self._vectors is not None and scores.vector is not None and scores.semantic is not None:
-            vectors = self._vectors.vectors([self._vectors.row(f"{name}\n{text}") for text in texts])
-            margins = (vectors @ scores.vector - scores.semantic[row]) / span
+        if scores.vector is not None and scores.semantic is not None:
+            margins = (self._embedded(name) @ scores.vector - scores.semantic[row]) / span
         for (text, its), margin in zip(texts.items(), margins.tolist(), strict=True):
             charge = MEANING_AGAINST * max(margin - CLEARLY_NEARER, 0)
             if shared := sum(self._weigh(term) for term in its & scores.weights.keys() if term not in apart):
