@@ -29,6 +29,11 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    monkeypatch.setattr("kaopu.evidence.knowledge._PATIENCE", 60)
+
+
 @pytest.fixture
 def reads(monkeypatch):
     names, read = [], files.read_file
