@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -135,3 +136,8 @@ async def test_empty_and_huge_queries():
 def test_reading_words_does_not_load_numpy():
     code = "import sys; from kaopu.search import terms; print(terms('Cats'), 'numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['cat'] False\n"
+
+
+def test_an_index_is_freed_without_waiting_for_a_collection():
+    dropped = weakref.ref(Index())
+    assert dropped() is None

@@ -54,8 +54,8 @@ class Index:
         self._fields = dict(fields or {"text": 1.0})
         if min(self._fields.values()) <= 0:
             raise ConfigError(f"A field's weight must be above 0: {self._fields}")
-        self.lexicon = Lexicon(list(self._fields.values()))
-        self._weigh = weigh or (lambda term, count: self.lexicon.idf(term))
+        lexicon = self.lexicon = Lexicon(list(self._fields.values()))
+        self._weigh = weigh or (lambda term, count: lexicon.idf(term))  # `self` here would be a cycle
         self._vectors = None if embedder is None else Vectors(load_embedder(embedder), cache, owner)
         self._ids: list[str | None] = []
         self._rows: dict[str, int] = {}
