@@ -57,7 +57,7 @@ def langgraph(path):
     async def lifespan(app):
         async with loop(path) as app.state.run:
             gc.freeze()  # the garbage collector is set as kaopu's server sets it
-            gc.set_threshold(20_000)
+            gc.set_threshold(20_000, 2, 1)
             yield
 
     app = FastAPI(lifespan=lifespan)

@@ -15,7 +15,8 @@ from starlette.types import ASGIApp
 from kaopu.core.errors import ConfigError
 from kaopu.runtime.runtime import Runtime
 
-YOUNG = 20_000  # new objects between two collections
+# Few young collections, and full ones about as often as by default, so that old garbage does not pile up.
+GC_THRESHOLDS = 20_000, 2, 1
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -64,7 +65,7 @@ class Server(uvicorn.Server):
         await self._running.enter_async_context(self._runtime)
         # At Python's defaults, a fifth of a busy server's CPU time goes to collections that free little.
         gc.freeze()  # what is loaded by now lasts as long as the process
-        gc.set_threshold(YOUNG)
+        gc.set_threshold(*GC_THRESHOLDS)
         await super().startup(sockets)
         self._announce()
 
