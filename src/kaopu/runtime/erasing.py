@@ -6,13 +6,15 @@ import asyncio
 import inspect
 from functools import partial
 
+from sqlalchemy import Connection
+
 from kaopu.core.errors import NotFound
 from kaopu.runtime.drivers import Drivers
 from kaopu.store import erasure
 
 
 class Eraser:
-    """A request is recorded first, and stays open until every part has worked."""
+    """A request is recorded, and stays open until every part has worked."""
 
     def __init__(self, drivers: Drivers) -> None:
         self._drivers, self._services = drivers, drivers.services
@@ -21,17 +23,37 @@ class Eraser:
 
     async def erase(self, user: str) -> bool:
         request = partial(erasure.request, user=user, now=self._services.clock.now())
+
+        # In one commit, or a process that has none of this app's tables or hooks might take the request up.
+        def at_once(connection: Connection) -> tuple[str, str]:
+            pseudonym = request(connection)
+            return pseudonym, erasure.erase(connection, user=user, pseudonym=pseudonym)
+
         async with self._lock:
-            return await self._carry_out(user, await self._database.write(request))
+            try:
+                pseudonym, deleted = await self._database.write(at_once)
+            except Exception:
+                await self._database.write(request)
+                raise
+            return await self._finish(user, pseudonym, deleted)
 
     async def finish_open(self) -> None:
+        """Tries every request, and then raises if any failed."""
+        failure = None
         async with self._lock:
             for user, pseudonym in (await self._database.read(erasure.ready)).items():
-                await self._carry_out(user, pseudonym)
+                try:
+                    deleted = await self._database.write(
+                        partial(erasure.erase, user=user, pseudonym=pseudonym)
+                    )
+                    await self._finish(user, pseudonym, deleted)
+                except Exception as error:
+                    failure = error
+        if failure:
+            raise failure
 
-    async def _carry_out(self, user: str, pseudonym: str) -> bool:
+    async def _finish(self, user: str, pseudonym: str, deleted: str) -> bool:
         database, services = self._database, self._services
-        deleted = await database.write(partial(erasure.erase, user=user, pseudonym=pseudonym))
         if deleted == "not yet":
             return await database.read(partial(erasure.is_done, pseudonym=pseudonym))
         if deleted == "now":

@@ -1,15 +1,28 @@
 """Deleting all that is stored of one user.
 
-A table takes part by having an `owner` column. The schema is read from the database, so a table is
+A table takes part by having an `owner` column. The schema is read from the database, so one of kaopu's is
 erased even by a process that never imported its feature.
 """
 
 from __future__ import annotations
 
 import secrets
+from collections.abc import Iterator
 from typing import Literal
 
-from sqlalchemy import Connection, column, delete, insert, inspect, select, table, update
+from sqlalchemy import (
+    Connection,
+    Delete,
+    Update,
+    column,
+    delete,
+    insert,
+    inspect,
+    select,
+    table,
+    true,
+    update,
+)
 
 from kaopu.core.outcomes import Status
 from kaopu.store.migrations import pseudonymised
@@ -50,15 +63,29 @@ def erase(connection: Connection, user: str, pseudonym: str) -> Literal["now", "
     owned = select(streams.c.id).where(streams.c.owner == user)
     for rows in (events, blobs):
         connection.execute(delete(rows).where(rows.c.stream.in_(owned)))
-    kept = pseudonymised() | {t.name for t in metadata.tables.values() if t.info.get("erase") == "pseudonym"}
-    for (_, name), columns in inspect(connection).get_multi_columns().items():
-        if (name.startswith("kaopu_") or name in metadata.tables) and any(
-            c["name"] == "owner" for c in columns
-        ):
-            found = table(name, column("owner"))
-            statement = update(found).values(owner=pseudonym) if name in kept else delete(found)
-            connection.execute(statement.where(found.c.owner == user))
+    statements = list(_statements(connection, user, pseudonym))
+    if connection.dialect.name == "postgresql":
+        # As one statement, since foreign keys are checked at the end of each.
+        connection.execute(select(true()).add_cte(*(statement.cte() for statement in statements)))
+    else:
+        for statement in statements:
+            connection.execute(statement)
     return "now"
+
+
+def _statements(connection: Connection, user: str, pseudonym: str) -> Iterator[Delete | Update]:
+    declared = {(one.schema, one.name): one for one in metadata.tables.values()}
+    kept: set[tuple[str | None, str]] = {(None, name) for name in pseudonymised()}
+    kept |= {key for key, one in declared.items() if one.info.get("erase") == "pseudonym"}
+    database = inspect(connection)
+    for schema in (None, *({schema for schema, _ in declared} & set(database.get_schema_names()))):
+        for key, columns in database.get_multi_columns(schema).items():
+            name = key[1]
+            ours = key in declared or (schema is None and name.startswith("kaopu_"))
+            if ours and any(c["name"] == "owner" for c in columns):
+                found = table(name, column("owner"), schema=schema)
+                statement = update(found).values(owner=pseudonym) if key in kept else delete(found)
+                yield statement.where(found.c.owner == user)
 
 
 def finish(connection: Connection, pseudonym: str, now: float) -> None:
