@@ -1,7 +1,9 @@
 import asyncio
+import secrets
 import signal
 import subprocess
 import sys
+import tracemalloc
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
@@ -35,6 +37,7 @@ from typer.testing import CliRunner
 from kaopu import Agent, Answer, ConfigError, InputError, NotFound, NotOwner, StoreError
 from kaopu.cli import app
 from kaopu.core import events as ev
+from kaopu.runtime.follow import Follower
 from kaopu.store import Database, copying, metadata
 from kaopu.store.archive import Archive, archive_by, archived, packs
 from kaopu.store.journal import Address, Commit, Journal
@@ -150,6 +153,40 @@ async def test_a_projection_gets_every_event_once_whether_it_is_behind_or_new(ol
     assert (slow, new) == (everything[1:], everything)
 
 
+async def test_a_projection_that_begins_again_waits_for_the_archived_events(old, database, monkeypatch):
+    everything, seen = [row.position for row in await rows(database, events)], []
+    here, there = (
+        Follower(one, "f", lambda db, records: seen.extend(record.position for record in records))
+        for one in (database, old.database)
+    )
+    await there.catch_up()
+    await Archive(database).move()
+    await old.chat("d", user="v").send("hello")
+    everything += [row.position for row in await rows(database, events)]
+    await change(database, delete(followers))
+    seen.clear()
+    with monkeypatch.context() as patch:
+        patch.setattr(packs, "unpack", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            await here.catch_up()
+    await there.catch_up()
+    assert seen == everything
+
+
+async def test_a_long_chat_moves_a_pack_at_a_time(database, monkeypatch):
+    journal, chat = Journal(database), Address("c", "u", "a")
+    said = [ev.UserSaid(f"m{n}", secrets.token_hex(25_000), "t") for n in range(100)]
+    await journal.commit(Commit(chat, None, 0, 5, "d", said, lease=(None, None)))
+    monkeypatch.setattr(packs, "LARGEST", 100_000)
+    for step in (Archive(database).move, Archive(database).restore_chats):
+        tracemalloc.start()
+        await step()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 3_000_000
+        assert [entry.event for entry in (await journal.read(chat))[1]] == said
+
+
 async def test_erasure_reaches_the_archive(old, store):
     await old.chat("d", user="v").send("hello")
     await Archive(old.database).move()
@@ -233,7 +270,7 @@ async def test_a_backup_and_a_copy_hold_the_archive(old, store, postgres, start,
     journal = await old.chat("c", user="u").journal()
     await Archive(old.database).move()
     await copying.backup(Database(store), tmp_path / "backup.db")
-    await copying.copy(Database(store), Database(postgres))
+    await copying.copy(Database(f"sqlite:///{tmp_path / 'backup.db'}"), Database(postgres))
     for url in (f"sqlite:///{tmp_path / 'backup.db'}", postgres):
         runtime = await start(echo(), store=url)
         await runtime.chat("c", user="u").send("more")
@@ -329,6 +366,8 @@ def test_a_table_that_could_not_be_erased_or_restored_is_refused(declare):
         archive_by(declare(Column("day", Date), Column("next", Integer, Computed("id + 1"))).c.day)
     with pytest.raises(ConfigError, match="sqlite_autoincrement"):
         archive_by(declare(Column("day", Date), numbered=True).c.day)
+    with pytest.raises(ConfigError, match="schema"):
+        archive_by(declare(Column("day", Date), schema="shop").c.day)
     with pytest.raises(ConfigError, match="outlive"):
         archive_by(declare(Column("day", Date), info={"erase": "pseudonym"}).c.day)
     with pytest.raises(ConfigError, match="owner"):

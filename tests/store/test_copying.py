@@ -1,12 +1,12 @@
 import asyncio
 import stat
 from array import array
+from datetime import UTC, datetime
 
 import pytest
-from sqlalchemy import text
 from typer.testing import CliRunner
 
-from kaopu import Agent, Answer, ConfigError, NotFound, Runtime
+from kaopu import Answer, ConfigError, NotFound, Runtime, StoreError
 from kaopu.cli import app
 from kaopu.search.stored import StoreCache
 from kaopu.store import Database, copying
@@ -20,6 +20,12 @@ VECTOR = array("f", [0.25, -3]).tobytes()
 
 async def kaopu(*arguments):
     return await asyncio.to_thread(CliRunner().invoke, app, ["db", *map(str, arguments)])
+
+
+async def make(url, *statements):
+    await (database := Database(url)).open()
+    await database.write(lambda db: [db.exec_driver_sql(statement).close() for statement in statements])
+    await database.close()
 
 
 @pytest.mark.postgres
@@ -48,14 +54,46 @@ async def test_a_form_shown_on_sqlite_is_approved_on_postgresql(store, postgres,
 
 
 @pytest.mark.postgres
-async def test_an_apps_own_table_is_copied_or_named_and_never_left_out(store, postgres, start):
-    old = await start(Agent("a"))
-    await old.database.write(lambda db: db.execute(text("CREATE TABLE stock AS SELECT 7 AS n")).close())
+async def test_an_apps_own_table_is_copied_or_named_and_never_left_out(store, postgres):
+    await make(store, "CREATE TABLE stock AS SELECT 7 AS n, 'pen' AS item")
     with pytest.raises(ConfigError, match="your own tables: stock"):
         await copying.copy(Database(store), Database(postgres))
     sql(postgres, "CREATE TABLE stock (n int)")
+    with pytest.raises(ConfigError, match=r"stock\.item"):
+        await copying.copy(Database(store), Database(postgres))
+    sql(postgres, "ALTER TABLE stock ADD item text")
     await copying.copy(Database(store), Database(postgres))
-    assert sql(postgres, "SELECT n FROM stock") == [(7,)]
+    assert sql(postgres, "SELECT * FROM stock") == [(7, "pen")]
+
+
+@pytest.mark.postgres
+async def test_a_time_is_the_same_moment_whatever_the_servers_zone(store, migrated):
+    await make(store, "CREATE TABLE sales (at DATETIME)", "INSERT INTO sales VALUES ('2026-01-31 23:00:00')")
+    sql(migrated, "CREATE TABLE sales (at timestamptz)")
+    sql(migrated, f"ALTER DATABASE {migrated.rpartition('/')[2]} SET timezone = 'Asia/Shanghai'")
+    await copying.copy(Database(store), Database(migrated))
+    assert sql(migrated, "SELECT at FROM sales") == [(datetime(2026, 1, 31, 23, tzinfo=UTC),)]
+
+
+@pytest.mark.postgres
+async def test_a_store_that_is_in_use_is_not_copied(store, migrated, start):
+    chat = (await start(Bank().agent(["Hello.", "Still here."]))).chat(user="u")
+    await chat.send("Hi")
+    with pytest.raises(StoreError, match="Stop"):
+        await copying.copy(Database(store), Database(migrated))
+    assert sql(migrated, "SELECT * FROM kaopu_streams") == []
+    assert (await chat.send("Hi")).text == "Still here."
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("moved_on", [False, True])
+async def test_the_store_that_is_copied_is_the_one_in_use(store, migrated, tmp_path, monkeypatch, moved_on):
+    other = f"sqlite:///{tmp_path / 'other.db'}"
+    for name, url in {"in data": store, "named": other}.items():
+        await make(url, f"INSERT INTO kaopu_followers VALUES ('{name}', 0)")
+    monkeypatch.setenv("KAOPU_STORE", migrated if moved_on else other)
+    await kaopu("copy", migrated, "--data", tmp_path)
+    assert sql(migrated, "SELECT name FROM kaopu_followers") == [("in data" if moved_on else "named",)]
 
 
 async def test_a_backup_of_a_running_store_is_whole_and_private(store, start, tmp_path):

@@ -12,8 +12,10 @@ from sqlalchemy.exc import IntegrityError
 
 from kaopu import Agent, Answer, ConfigError, NotOwner, Refused, StoreError, Unsettled
 from kaopu.core.events import EffectSubmitted, ModelReplied, TurnEnded, UserSaid
+from kaopu.runtime.follow import Follower
 from kaopu.search.stored import StoreCache
 from kaopu.store import Database
+from kaopu.store.archive import Archive, packs
 from kaopu.store.journal import Address, Commit, Journal
 from kaopu.testing import ScriptedModel
 from tests.runtime.kit import PAY, Bank, until
@@ -160,6 +162,53 @@ async def test_a_follower_does_not_pass_an_event_that_commits_late(connect, star
     assert seen == ["slow", "quick"]
 
 
+async def test_a_new_projection_gets_a_chat_that_is_on_its_way_to_the_archive(connect, postgres, monkeypatch):
+    archiving, following, pause, seen = await connect(), await connect(), Pause(), []
+    await Journal(archiving).commit(
+        Commit(Address("c", "u", "a"), None, 0, 1, "d", [said("m")], lease=(None, None))
+    )
+    put, read, looks = packs.put, following.read, []
+    monkeypatch.setattr(packs, "put", lambda *given: (pause(), put(*given)))
+    moving = asyncio.create_task(Archive(archiving).move())
+    await pause.reached()
+
+    def look(work):  # the archiver goes on only once the projection is plainly waiting for it
+        looks.append(work)
+        if looks.count(work) == 2:
+            pause.over.set()
+        return read(work)
+
+    monkeypatch.setattr(following, "read", look)
+    follower = Follower(following, "f", lambda _, records: seen.extend(records))
+    await follower.catch_up()
+    waited = pause.over.is_set()
+    pause.over.set()
+    await moving
+    assert (waited, [record.chat for record in seen]) == (True, ["c"])
+    assert sql(postgres, "SELECT count(*) FROM kaopu_events") == [(1,)]
+
+
+@pytest.mark.parametrize("direction", ["move", "restore_chats"])
+async def test_erasure_waits_for_rows_that_are_between_their_table_and_the_archive(
+    connect, start, postgres, monkeypatch, direction
+):
+    database, erasing, pause = await connect(), await start(Agent("b")), Pause()
+    commit = Commit(Address("c", "u", "a"), None, 0, 1, "d", [said("m")], lease=(None, None))
+    await Journal(database).commit(commit)
+    if direction != "move":
+        await Archive(database).move()
+    name = "put" if direction == "move" else "unpack"
+    real = getattr(packs, name)
+    monkeypatch.setattr(packs, name, lambda *given: pause() or real(*given))
+    moving = asyncio.create_task(getattr(Archive(database), direction)())
+    await pause.reached()
+    erased = asyncio.create_task(erasing.erase(user="u"))
+    await someone_waits(postgres)
+    pause.over.set()
+    await asyncio.gather(moving, erased)
+    assert sql(postgres, "SELECT stream FROM kaopu_events UNION SELECT id FROM kaopu_archive") == []
+
+
 async def test_a_limit_that_users_share_holds_across_processes(start, postgres):
     pause, bank = Pause(), Bank()
 
@@ -271,6 +320,16 @@ async def test_a_server_that_refuses_is_named_without_the_password(postgres):
         with pytest.raises(StoreError, match=reason) as caught:
             await Database(url).open()
         assert not [word for word in (PASSWORD, "wr0ng-secret") if word in str(caught.value)]
+
+
+async def test_a_role_that_may_not_create_tables_is_told_what_it_needs(connect, postgres):
+    role = postgres.rpartition("/")[2]
+    sql(postgres, f"CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}'")
+    sql(postgres, "REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    with pytest.raises(ConfigError, match=r"permission denied for schema public.*OWNER"):
+        await connect(theirs := postgres.replace("//kaopu:", f"//{role}:"))
+    sql(postgres, f"ALTER DATABASE {role} OWNER TO {role}; GRANT CREATE ON SCHEMA public TO {role}")
+    await connect(theirs)
 
 
 async def test_commits_are_durable_whatever_the_server_says(connect, postgres):

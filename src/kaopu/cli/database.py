@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
 from pathlib import Path
@@ -49,9 +50,11 @@ def copy(
     data: Data = DATA,
     store: Annotated[str | None, typer.Option(help="A SQLite URL, in place of the one in --data.")] = None,
 ) -> None:
-    """Copy a SQLite store into PostgreSQL. Stop whatever writes to it first."""
+    """Copy a SQLite store into PostgreSQL. Stop whatever has it open first."""
     from kaopu.store import Database, copying
 
+    if not store and (named := os.environ.get("KAOPU_STORE", "")).startswith("sqlite"):
+        store = named  # and otherwise it may name the target already
     with _status() as status:
         counts = asyncio.run(copying.copy(Database(store_url(store, data)), Database(target), status.update))
     for table, rows in counts.items():

@@ -19,6 +19,7 @@ from kaopu.store.tables import events, followers, streams
 log = logging.getLogger("kaopu")
 
 BATCH = 200
+RESTORING = -1  # a new projection's position until no event is archived, so that no process reads past one
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +50,11 @@ class Follower:
         self._position = select(followers.c.position).where(followers.c.name == name)
         position = self._position.scalar_subquery()
         self._standing = select(position, select(events).where(events.c.position > position).exists())
-        self._begun = False
 
     async def catch_up(self) -> None:
         """Project everything recorded so far. If the projection raises, it stays where it was."""
         position, behind = await self._database.read(lambda db: db.execute(self._standing).one())
-        if position is None or not (position or self._begun):
+        if position in (None, RESTORING):
             await self._begin()
             behind = True
         if behind:
@@ -67,17 +67,21 @@ class Follower:
 
         def join(connection: Connection) -> None:
             if connection.scalar(self._position) is None:
-                connection.execute(insert(followers).values(name=self.name, position=0))
+                connection.execute(insert(followers).values(name=self.name, position=RESTORING))
+
+        def begin(connection: Connection) -> None:
+            waiting = followers.c.name == self.name, followers.c.position == RESTORING
+            connection.execute(update(followers).where(*waiting).values(position=0))
 
         await self._database.write(join, scope="projections")
         if await Archive(self._database).restore_chats():
             log.warning(
                 "Archived chats were restored for the new projection %r. Archive them again later.", self.name
             )
-        self._begun = True
+        await self._database.write(begin, scope="projections")
 
     def _batch(self, connection: Connection, last: int) -> int:
-        if (position := connection.scalar(self._position)) is None:
+        if (position := connection.scalar(self._position)) in (None, RESTORING):
             return 0  # its row has just been deleted, so it begins again
         query = select(events, streams.c.name, streams.c.owner, streams.c.agent)
         query = query.join(streams, streams.c.id == events.c.stream).where(events.c.position <= last)

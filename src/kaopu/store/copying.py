@@ -6,6 +6,7 @@ import asyncio
 import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,43 +45,44 @@ async def backup(source: Database, path: Path) -> None:
 async def copy(source: Database, target: Database, progress: Progress | None = None) -> dict[str, int]:
     """Copy every table, an app's own too, in one transaction. Gives the rows of each.
 
-    The target must hold no rows. Both databases are opened, and so migrated, here.
+    The target must hold no rows, and nothing else may have the source open. Both are opened, and so migrated, here.
     """
     _check(source, "Only a SQLite database is copied.")
     if not target.concurrent:
         raise ConfigError("Copy to a PostgreSQL URL. For a second SQLite file, use `kaopu db backup`.")
 
-    def work(new: Connection) -> dict[str, int]:
+    def work(old: Connection, new: Connection) -> dict[str, int]:
         from kaopu.store.postgres import unhurried
 
         unhurried(new)
-        with source.connect() as old:
-            old.exec_driver_sql("BEGIN")
-            theirs, ours = _tables(old), _tables(new)
-            if missing := sorted(theirs.keys() - ours.keys()):
-                raise ConfigError(
-                    f"Nothing was copied, since {target} lacks your own tables: {', '.join(missing)}. "
-                    "Create them there first."
-                )
-            if used := [name for name in theirs if new.execute(select(ours[name]).limit(1)).first()]:
-                raise ConfigError(
-                    f"Nothing was copied, since {target} has rows in {used[0]}. Name a new one."
-                )
-            return {
-                name: _copy(old, theirs[name], new, table, progress)
-                for name, table in ours.items()
-                if name in theirs
-            }
+        theirs, ours = _tables(old), _tables(new)
+        if missing := sorted(theirs.keys() - ours.keys()):
+            raise ConfigError(
+                f"Nothing was copied, since {target} lacks your own tables: {', '.join(missing)}. "
+                "Create them there first."
+            )
+        if missing := [str(c) for name in theirs for c in theirs[name].c if c.name not in ours[name].c]:
+            raise ConfigError(
+                f"Nothing was copied, since {target} lacks the columns {', '.join(missing)}. Add them first."
+            )
+        if used := [name for name in theirs if new.execute(select(ours[name]).limit(1)).first()]:
+            raise ConfigError(f"Nothing was copied, since {target} has rows in {used[0]}. Name a new one.")
+        return {
+            name: _copy(old, theirs[name], new, table, progress)
+            for name, table in ours.items()
+            if name in theirs
+        }
 
-    try:
-        await source.open()
-        await target.open()
-        return await target.write(work)
-    except DBAPIError as error:
-        raise StoreError(f"Nothing was copied, since a row was refused: {error.orig}") from None
-    finally:
-        await source.close()
-        await target.close()
+    await source.open()
+    await source.close()
+    with await asyncio.to_thread(_alone, source) as old:
+        try:
+            await target.open()
+            return await target.write(partial(work, old))
+        except DBAPIError as error:
+            raise StoreError(f"Nothing was copied, since a row was refused: {error.orig}") from None
+        finally:
+            await target.close()
 
 
 def put_rows(db: Connection, table: Table, rows: Sequence[Mapping[Any, Any]]) -> None:
@@ -97,6 +99,20 @@ def _check(source: Database, otherwise: str) -> None:
         raise ConfigError(f"The store is not a SQLite file. {otherwise}")
     if not source.path.exists():
         raise NotFound(f"There is no database at {source.path}. Name yours with --store or --data.")
+
+
+def _alone(source: Database) -> Connection:
+    """The file's only connection. A server that went on there would lose its writes, and run each chat twice."""
+    connection = source.connect()
+    try:
+        for statement in ("PRAGMA busy_timeout=0", "PRAGMA locking_mode=EXCLUSIVE", "BEGIN IMMEDIATE"):
+            connection.exec_driver_sql(statement).close()
+    except DBAPIError:
+        connection.close()
+        raise StoreError(
+            f"Nothing was copied, since {source.path} is in use. Stop every program that has it open."
+        ) from None
+    return connection
 
 
 def _tables(connection: Connection) -> dict[str, Table]:

@@ -50,6 +50,7 @@ _ADVICE = {
     "55P03": "another program holds a lock. End that program's transaction",
     "25006": "it is read-only. Name the primary server",
 }
+_DENIED = "42501"
 _WRITERS = text(
     "SELECT virtualtransaction FROM pg_locks WHERE mode = 'RowExclusiveLock' AND relation = to_regclass(:name) "
     "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
@@ -113,6 +114,7 @@ class Postgres(Database):
             f"SET lock_timeout = {round(self._lock_timeout * 1000)};"
             f"SET idle_in_transaction_session_timeout = {FROZEN * 1000};"
             "SET default_transaction_isolation = 'read committed';"
+            "SET timezone = 'UTC';"  # as on SQLite, whose times come here with no zone
             # An effect leaves once its commit returns, so that commit must be on disk.
             "SELECT set_config('synchronous_commit', 'on', false) "
             "WHERE current_setting('synchronous_commit') = 'off'"
@@ -162,13 +164,22 @@ class Postgres(Database):
 
     def _serve(self, queue: SimpleQueue[Job | None], connection: Connection, begin: str) -> None:
         lane = _Lane(self, connection, writing=queue is self._writes)
-        self._take(queue, lane.run)
+
+        def run(jobs: list[Job]) -> None:
+            lane.run(jobs)
+            for job in jobs:
+                if isinstance(job.error, Exception) and _state(job.error) == _DENIED:
+                    job.error = ConfigError(
+                        f"The database {self} cannot be used: {_said(job.error)}. "
+                        "Its role must own the tables, and be allowed to create more: "
+                        "create the database with that role as its OWNER."
+                    )
+
+        self._take(queue, run)
         lane.close()
 
     def _explain(self, error: Exception) -> StoreError:
-        cause = getattr(error, "orig", error)
-        said = redact(str(cause).strip().partition("\n")[0])
-        advice = _ADVICE.get(_state(error), f"{said}. Check the server and the URL,")
+        advice = _ADVICE.get(_state(error), f"{_said(error)}. Check the server and the URL,")
         away = _state(error).startswith(("08", "57P")) or not _state(error)
         return (Unreachable if away else StoreError)(
             f"The database {self} cannot be used: {advice} and try again. Nothing that was recorded is lost."
@@ -290,6 +301,10 @@ def _raw(connection: Connection) -> psycopg.Connection[Any]:
 
 def _state(error: Exception) -> str:
     return getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+
+
+def _said(error: Exception) -> str:
+    return redact(str(getattr(error, "orig", error)).strip().partition("\n")[0])
 
 
 def _dsn(url: URL) -> str:

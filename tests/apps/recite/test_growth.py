@@ -85,9 +85,12 @@ async def test_processes_that_race_into_new_months_make_each_partition_once(coac
 
 
 @pytest.mark.postgres
-async def test_a_copy_makes_its_partitions_and_an_archived_one_takes_no_room(coach, store, postgres):
+async def test_a_copy_makes_its_partitions_and_an_archived_one_takes_no_room(
+    coach, store, postgres, tmp_path
+):
     await coach.recite(POEM)
-    await copying.copy(Database(store), target := Database(postgres))
+    await copying.backup(Database(store), file := tmp_path / "backup.db")
+    await copying.copy(Database(f"sqlite:///{file}"), target := Database(postgres))
     assert sql(postgres, f"SELECT said FROM {history.name}_2027_01") == [(POEM,)]
     coach.clock.advance(timedelta(130))
     await target.open()

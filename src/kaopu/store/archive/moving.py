@@ -30,12 +30,12 @@ LONGEST = 0.05  # seconds after which a commit takes on no more of them, since u
 
 _c = archive.c
 _OF_CHATS = [events.name, blobs.name]
-_TAKE = (
-    delete(archive)
+_PACKS = (
+    select(_c.id)
     .where(*(_c[name] == bindparam(name) for name in ("owner", "key", "month")))
     .where(_c.source.in_(bindparam("names", expanding=True)))
-    .returning(_c.source, _c.data)
 )
+_TAKE = delete(archive).where(_c.id == bindparam("pack")).returning(_c.source, _c.data)
 
 Progress = Callable[[int], object]
 _Job = tuple[str, Callable[[Connection], Counts]]  # with the user whose rows it moves
@@ -182,7 +182,8 @@ def _put_back(db: Connection, pack: Any) -> Counts:
     """A chat's events and their long strings return together."""
     names = _OF_CHATS if pack.source in _OF_CHATS else [pack.source]
     counts: Counter[tuple[str, str]] = Counter()
-    for name, data in db.execute(_TAKE, {**pack._asdict(), "names": names}).all():
+    for one in db.scalars(_PACKS, {**pack._asdict(), "names": names}).all():
+        name, data = db.execute(_TAKE, {"pack": one}).one()
         rows = packs.unpack(table := metadata.tables[name], data)
         counts[pack.month, name] += len(rows)
         if table is blobs:  # a later message may have brought the same string

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -36,10 +36,22 @@ _FIND = (
 _FORM = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 
 
-def put(db: Connection, table: Table, owner: str, key: str, month: str, rows: Sequence[Any]) -> None:
-    """Keep whole rows of the table. Raises unless each reads back as it is."""
-    names, deadline = tuple(table.columns.keys()), time.monotonic() + PATIENCE
-    for some in _split(rows):
+def deadline() -> float:
+    return time.monotonic() + PATIENCE
+
+
+def put(
+    db: Connection,
+    table: Table,
+    owner: str,
+    key: str,
+    month: str,
+    rows: Sequence[Any],
+    by: float | None = None,
+) -> None:
+    """Keep whole rows of the table, compressing until the `deadline`. Raises unless each reads back as it is."""
+    names, by = tuple(table.columns.keys()), by or deadline()
+    for some in split(rows, _size):
         try:
             body = _adapter(table, names).dump_json(some, warnings=False)
             same = _adapter(table, names).validate_json(body) == some
@@ -50,7 +62,7 @@ def put(db: Connection, table: Table, owner: str, key: str, month: str, rows: Se
                 f"Rows of {table.name} stay where they are, since a value would not come back the same. "
                 "Give its columns SQLAlchemy's own types."
             )
-        quick = len(body) < 4 * LARGEST and time.monotonic() < deadline
+        quick = len(body) < 4 * LARGEST and time.monotonic() < by
         data = zlib.compress(to_json(names) + b"\n" + body, 6 if quick else 0)
         place = {"owner": owner, "source": table.name, "key": key, "month": month}
         db.execute(_ADD, {**place, "rows": len(some), "data": data})
@@ -77,16 +89,20 @@ def unpack(table: Table, data: bytes) -> list[Row]:
     return [{name: row[place] for place, name in kept} for row in rows]
 
 
-def _split(rows: Sequence[Any]) -> Iterator[list[tuple[Any, ...]]]:
+def split(rows: Sequence[Any], size_of: Callable[[Any], int]) -> Iterator[list[tuple[Any, ...]]]:
     some, size = [], 0
     for row in rows:
         some.append(tuple(row))
-        size += sum(len(value) if isinstance(value, str | bytes) else 100 for value in row)
+        size += size_of(row)
         if size > LARGEST:
             yield some
             some, size = [], 0
     if some:
         yield some
+
+
+def _size(row: Any) -> int:
+    return sum(len(value) if isinstance(value, str | bytes) else 100 for value in row)
 
 
 @cache

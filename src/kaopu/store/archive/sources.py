@@ -45,7 +45,17 @@ _after = bindparam("after", type_=_e.stream.type)
 _NEXT_CHATS = _READY.where(_s.id > _after, _e.stream > _after).order_by(_s.id).limit(bindparam("most"))
 _THIS_CHAT = _READY.where(_s.id == bindparam("chat"))
 _NOTHING = delete(archive).where(false())
-_TAKE = {t: delete(t).where(t.c.stream == bindparam("chat")).returning(t) for t in (events, blobs)}
+# A chat's rows in order, by a key within the chat and the column that can be long.
+_PARTS = {events: (_e.seq, _e.data), blobs: (blobs.c.digest, blobs.c.value)}
+_chat = bindparam("chat", type_=_e.stream.type)
+_SIZES = {
+    t: select(key, func.length(long)).where(t.c.stream == _chat).order_by(key)
+    for t, (key, long) in _PARTS.items()
+}
+_TAKE = {
+    t: delete(t).where(t.c.stream == _chat, key.between(bindparam("first"), bindparam("last"))).returning(t)
+    for t, (key, _) in _PARTS.items()
+}
 
 
 class Source(Protocol):
@@ -68,11 +78,13 @@ class Chats:
         db.execute(_NOTHING)
         if not (chat := db.execute(_THIS_CHAT, {"before": _seconds(before), "chat": unit}).first()):
             return {}
-        month, counts = month_of(_day(chat.at)), {}
+        month, deadline, counts = month_of(_day(chat.at)), packs.deadline(), {}
         for table, take in _TAKE.items():
-            if rows := db.execute(take, {"chat": unit}).all():
-                packs.put(db, table, chat.owner, str(unit), month, rows)
-                counts[month, table.name] = len(rows)
+            sizes = db.execute(_SIZES[table], {"chat": unit}).all()
+            for some in packs.split(sizes, lambda row: row[1]):  # a chat may be too large to hold at once
+                rows = db.execute(take, {"chat": unit, "first": some[0][0], "last": some[-1][0]}).all()
+                packs.put(db, table, chat.owner, str(unit), month, rows, deadline)
+                counts[month, table.name] = len(sizes)
         return counts
 
     def left(self, db: Connection, before: date) -> tuple[int, list[str]]:
@@ -136,6 +148,8 @@ def archive_by(column: Column[Any], *, only: ColumnElement[bool] | None = None) 
         raise ConfigError(
             f"To be archived, {table.name} must be on kaopu.store.metadata and have an `owner`."
         )
+    if table.schema:
+        raise ConfigError(f"{table.fullname} cannot be archived, since it is in a schema of its own.")
     if table.info.get("erase") == "pseudonym":
         raise ConfigError(
             f"{table.name} cannot be archived: its rows outlive an erasure, and archives do not."
