@@ -24,6 +24,8 @@ async def test_a_child_recites_in_a_chat_and_is_reminded_the_next_day(start):
     assert "疑是地上霜" in (await chat.send("床前明月光的下一句是什么")).text
     assert "第2句，第5字：是“霜”，不是“雪”" in (await chat.send(POEM.replace("霜", "雪"))).text
     assert "没有要复习" in (await chat.send("今天要复习什么")).text
+    assert (await chat.send("明天要复习什么")).text == "到明天为止要复习：\n- 静夜思"
+    assert "next week:\n- 静夜思" in (await chat.send("What do I review next week?")).text
     assert "练了 1 次" in (await chat.send("看看周报")).text
     clock.advance(timedelta(1))
     assert "静夜思" in (await chat.send("What is due for review today?")).text

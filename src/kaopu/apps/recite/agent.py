@@ -50,20 +50,38 @@ _REFUSAL = re.compile(
 _ASKING = re.compile(r"什么|怎么|\b(?:what|why|how)\b", re.IGNORECASE)
 _WEEK = re.compile("周|星期|week", re.IGNORECASE)
 _EARLIER = re.compile("昨[天日]|上个?(?:周|星期)|yesterday|last week", re.IGNORECASE)
+_AHEAD = {  # by the phrase that names it
+    "by_next_week": "下个?(?:周|星期|礼拜)|next week",
+    "by_this_week": "[这本]个?(?:周|星期|礼拜)|周末|this week",
+    "by_day_after": "后天|day after tomorrow",
+    "by_tomorrow": "明[天日早晚]|tomorrow",
+}
 _SHORT = 60  # characters. A longer reply to "go ahead" is the recitation, whatever words it holds.
 
 
-def _say_due(ctx: Context[Any], result: list[Due]) -> str:
-    titles = [item.title for item in result]
-    return "\n- ".join([phrase("due" if titles else "nothing_due", ctx.language), *titles])
+def _ahead(request: str) -> str:
+    return next((name for name, words in _AHEAD.items() if re.search(words, request, re.IGNORECASE)), "")
+
+
+def _say_due(ctx: Context[Any], request: str, result: list[Due]) -> str:
+    if not (ahead := _ahead(request)):
+        heading = phrase("due" if result else "nothing_due", ctx.language)
+    else:
+        heading = phrase(
+            "due_by" if result else "nothing_due_by", ctx.language, when=phrase(ahead, ctx.language)
+        )
+    return "\n- ".join([heading, *(item.title for item in result)])
 
 
 @tool(say=_say_due)
-async def due_reviews(ctx: Context[Any]) -> list[Due]:
-    """The texts that are due for review today."""
+async def due_reviews(ctx: Context[Any], request: str = "") -> list[Due]:
+    """The texts that are due for review: today, or by the day or week that `request` names."""
     assert ctx.database
     reader = service.Reader(ctx.database)
-    return await reader.due(await reader.pupil(ctx.user), ctx.timestamp)
+    pupil = await reader.pupil(ctx.user)
+    left = 6 - pupil.day(ctx.timestamp).weekday()
+    days = {"by_tomorrow": 1, "by_day_after": 2, "by_this_week": left, "by_next_week": left + 7}
+    return await reader.due(pupil, ctx.timestamp, days.get(_ahead(request), 0))
 
 
 def _say_report(ctx: Context[Any], request: str, result: Report) -> str:
@@ -96,7 +114,7 @@ async def route(ctx: Context[Any], text: str) -> Call | Answer | None:
     if ctx.question and len(text) > _SHORT:
         return None
     if _DUE.search(text):
-        return Call("due_reviews")
+        return Call("due_reviews", request=text)
     if _REPORT.search(text):
         return Call("progress_report", request=text)
     topic, texts = topic_of(text), await texts_of(ctx)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from typing import Self
 
@@ -54,15 +54,16 @@ class Reader:
     async def pupil(self, user: str) -> people.Pupil:
         return await self._database.read(partial(people.pupil, user=user))
 
-    async def due(self, pupil: people.Pupil, now: float) -> list[progress.Due]:
-        today = pupil.day(now)
+    async def due(self, pupil: people.Pupil, now: float, ahead: int = 0) -> list[progress.Due]:
+        """By today, or by so many days `ahead`."""
+        until = pupil.day(now) + timedelta(ahead)
 
         def read() -> Awaitable[list[progress.Due]]:
-            return self._database.read(partial(progress.due, user=pupil.id, until=today))
+            return self._database.read(partial(progress.due, user=pupil.id, until=until))
 
         if not (self._cache and (seen := await self._version(pupil))):
             return await read()
-        return await self._cache.get(pupil.id, "due", [seen, str(today)], read, list[progress.Due])
+        return await self._cache.get(pupil.id, "due", [seen, str(until)], read, list[progress.Due])
 
     async def report(
         self, pupil: people.Pupil, period: reports.Period, day: date | None, now: float
