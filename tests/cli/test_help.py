@@ -5,7 +5,7 @@ from importlib.metadata import version
 import typer
 from typer.testing import CliRunner
 
-from kaopu.cli import app
+from kaopu.cli import COMMANDS, app
 
 HEAVY = {"pydantic", "sqlalchemy", "fastapi", "numpy", "rich", "yaml", "openai", "httpx2", "kaopu.runtime"}
 ASK_EACH = """
@@ -19,8 +19,8 @@ print(*sys.modules, file=sys.stderr)
 
 def commands(group, above=""):
     yield above
-    for name, command in getattr(group, "commands", {}).items():
-        yield from commands(command, f"{above} {name}".strip())
+    for name in group.list_commands(None) if hasattr(group, "commands") else ():
+        yield from commands(group.get_command(None, name), f"{above} {name}".strip())
 
 
 def test_no_commands_help_loads_a_heavy_module():
@@ -34,7 +34,7 @@ def test_no_commands_help_loads_a_heavy_module():
 
 def test_the_manual_names_every_command(request):
     manual = (request.config.rootpath / "docs/commands.md").read_text("utf-8")
-    assert [name for name in typer.main.get_command(app).commands if f"`{name}" not in manual] == []
+    assert [name for name in COMMANDS if f"`{name}" not in manual] == []
 
 
 def test_it_tells_its_version():
