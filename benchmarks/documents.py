@@ -19,8 +19,7 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 from pathlib import Path
 
-from benchmarks import documents_chinese as chinese
-from benchmarks import documents_foreign as foreign
+from benchmarks import documents_chinese as chinese, documents_foreign as foreign
 from benchmarks.documents_drawing import photograph, render
 from kaopu.documents import RapidOcr, Span, extract
 

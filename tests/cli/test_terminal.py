@@ -1,8 +1,7 @@
 import subprocess
 import sys
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from kaopu import Confirm, Field
 from kaopu.cli.terminal import _edits

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from kaopu.context import compress, count_tokens
 from kaopu.core.errors import Fault, InputError

@@ -1,8 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from kaopu.context import clip, count_tokens, token_counter
 from kaopu.core.errors import ConfigError

@@ -13,14 +13,12 @@ from typing import Annotated
 
 import pypdfium2
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image
 from pydantic import BaseModel, Field
 from reportlab.pdfgen.canvas import Canvas
 
-from benchmarks import documents_chinese as chinese
-from benchmarks import documents_foreign as foreign
+from benchmarks import documents_chinese as chinese, documents_foreign as foreign
 from benchmarks.documents import same
 from benchmarks.documents_drawing import Paper
 from kaopu import ConfigError

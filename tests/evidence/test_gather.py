@@ -3,8 +3,7 @@ import re
 from dataclasses import asdict
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from kaopu.core.errors import Fault, Kind
 from kaopu.evidence import Document, check_citations, extract_answer, gather, render_evidence

@@ -8,8 +8,7 @@ from importlib import resources
 from typing import Annotated, Literal
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pydantic import BaseModel, Field, model_validator
 
 from kaopu import Agent, ConfigError, effect

@@ -3,8 +3,7 @@ from contextlib import suppress
 from decimal import Decimal, localcontext
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from benchmarks import amounts as benchmark
 from kaopu.forms import Amount, AmountError, parse_amount, parse_number

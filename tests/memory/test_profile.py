@@ -3,8 +3,7 @@ from dataclasses import asdict
 from datetime import timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from kaopu.core.errors import InputError, NotFound
 from kaopu.memory import Memories, Memory, Turn, events

@@ -9,8 +9,7 @@ from dataclasses import asdict, replace
 from decimal import Decimal
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from kaopu.core.errors import ConfigError, Kind
 from kaopu.core.messages import Image, Message, Reasoning, Request, ToolCall, ToolSpec, Usage

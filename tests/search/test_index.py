@@ -4,8 +4,7 @@ import weakref
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from kaopu.core.errors import ConfigError, InputError
 from kaopu.search import Index, content_terms, fold, terms

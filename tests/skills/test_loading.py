@@ -3,8 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from kaopu.core.errors import ConfigError, InputError, NotFound
 from kaopu.skills import BadSkills, Skill, SkillIndex, load_skills

@@ -5,8 +5,7 @@ from decimal import Decimal
 
 import httpx2
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pydantic import BaseModel
 
 from kaopu import Agent, Call, ConfigError, Fault, Kind, Pending, Refused, Runtime, Unsettled, effect, tool

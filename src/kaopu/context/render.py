@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 from kaopu.context.clauses import join
 from kaopu.context.stale import current
 from kaopu.context.tokens import Count, count_tokens
-from kaopu.core.summary import SECTIONS, Item, Pin, PinKind, Summary
+from kaopu.core.summary import SECTIONS, Item as Item, Pin as Pin, PinKind, Summary as Summary
 
 HEADINGS = {
     "constraints": "Constraints:",

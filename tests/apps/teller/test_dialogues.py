@@ -4,8 +4,7 @@ import weakref
 from decimal import Decimal
 from pathlib import Path
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from benchmarks import teller_dialogues, teller_sgd
 from kaopu.apps.teller import Account, Payee

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from kaopu.core import events as ev
-from kaopu.core import history
+from kaopu.core import events as ev, history
 from kaopu.core.fold.rules import on
 from kaopu.core.outcomes import Answer, Outcome, Question
 from kaopu.core.state import ChatState, Exchange, Turn

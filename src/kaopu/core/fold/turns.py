@@ -9,8 +9,7 @@ from decimal import Decimal
 from operator import attrgetter
 from typing import Any
 
-from kaopu.core import events as ev
-from kaopu.core import history
+from kaopu.core import events as ev, history
 from kaopu.core.circling import Made
 from kaopu.core.errors import Kind
 from kaopu.core.fold.context import owe_memory, remember_pins

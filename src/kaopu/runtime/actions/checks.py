@@ -8,8 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from kaopu.core import events as ev
-from kaopu.core import wording
+from kaopu.core import events as ev, wording
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
 from kaopu.core.outcomes import Field, Question
 from kaopu.core.secrets import MASK

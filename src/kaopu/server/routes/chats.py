@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
-from fastapi import Body as FromBody
+from fastapi import APIRouter, Body as FromBody, Query, Response
 
 from kaopu.server.feeds import END, EventStream, reply_to
 from kaopu.server.routes.agents import LastEventId

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Response
-from fastapi import Body as FromBody
+from fastapi import APIRouter, Body as FromBody, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from kaopu.core.memory import Memory
