@@ -1,6 +1,8 @@
 import asyncio
 import os
+import signal
 import sys
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -9,7 +11,7 @@ from kaopu import Agent, Answer, ConfigError, KaopuError, Runtime, Unsettled, to
 from kaopu.core.events import UserSaid
 from kaopu.core.stream import Delta
 from kaopu.server import create_app
-from kaopu.store import served
+from kaopu.store import Database, served
 from kaopu.store.journal import Address, Commit
 from kaopu.testing import Call, ScriptedModel
 from tests.runtime.kit import PAY, Bank, Gate, until
@@ -118,6 +120,28 @@ async def test_workers_clear_what_has_expired(start, store, monkeypatch):
 
     await until(cleared)
     assert (await start(Agent("a"))).has_workers
+
+
+async def test_a_worker_stops_though_the_database_hangs(store, monkeypatch):
+    monkeypatch.setattr("kaopu.runtime.stopping.AGAIN", 0.1)
+    monkeypatch.setattr("kaopu.runtime.drivers.LEASE", 0.1)
+    gate, frozen = Gate(), []
+    agent = Agent("a", ScriptedModel([lambda _: gate.hold("Done.")]))
+    ours = (
+        "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'kaopu'"
+    )
+    try:
+        async with Runtime(agent, store=Database(store, lock_timeout=2), slots=1, grace=0.1) as worker:
+            (await worker.chat("c", user="u").submit("Hi")).outcome.cancel()
+            await gate.reached.wait()
+            for (pid,) in sql(store, ours):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGSTOP)
+                    frozen.append(pid)
+        assert len(frozen) >= 2
+    finally:
+        for pid in frozen:
+            os.kill(pid, signal.SIGCONT)
 
 
 @tool

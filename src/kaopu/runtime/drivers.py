@@ -118,9 +118,10 @@ class Drivers:
         await self.abort()
         if self._held:
             try:
-                await self.services.journal.renew(self.services.name, self._held, 0, release=True)
-            except StoreError as error:
-                log.warning("%s", error)  # the leases run out by themselves
+                async with asyncio.timeout(LEASE):
+                    await self.services.journal.renew(self.services.name, self._held, 0, release=True)
+            except (StoreError, TimeoutError) as error:
+                log.warning("Leases are left to run out: %s", str(error) or "the database does not answer.")
 
     async def abort(self, error: BaseException | None = None, owner: str | None = None) -> None:
         """Stop at once and write nothing more: every chat, or one user's."""

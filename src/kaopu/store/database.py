@@ -137,7 +137,8 @@ class Database:
         threads, self._threads, self._writer = self._threads, [], None
         for queue, thread in zip((self._reads, self._writes), threads, strict=False):
             queue.put(None)
-            await asyncio.to_thread(thread.join)
+            # A server that hangs must not keep this process from stopping.
+            await asyncio.to_thread(thread.join, self._lock_timeout / 2 if self.concurrent else None)
 
     def write(
         self, work: Callable[[Connection], T], *, scope: str | None = None, step: dict[str, Any] | None = None
