@@ -77,7 +77,7 @@ handoffs = Table(
     "kaopu_teller_handoffs",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("owner", Text, nullable=False),
+    Column("owner", Text, nullable=False, index=True),
     Column("chat", Text, nullable=False),
     Column("summary", Text, nullable=False),
     Column("at", Double, nullable=False),

@@ -43,7 +43,7 @@ def upgrade(op: Operations) -> None:
     op.create_table(
         "kaopu_teller_handoffs",
         Column("key", Text, primary_key=True),
-        Column("owner", Text, nullable=False),
+        Column("owner", Text, nullable=False, index=True),
         Column("chat", Text, nullable=False),
         Column("summary", Text, nullable=False),
         Column("at", Double, nullable=False),

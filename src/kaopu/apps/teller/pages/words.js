@@ -2,6 +2,8 @@ import { addWords } from "../../pages/lib/words.js";
 
 addWords({
   "teller.title": ["Teller", "转账助手"],
+  "effect.transfer": ["Transfer", "转账"],
+  "effect.add_payee": ["New payee", "新增收款人"],
   "field.holder": ["Account holder", "户名"],
   "field.number": ["Account number", "账号"],
   "field.bank": ["Bank and branch", "开户行"],
@@ -25,6 +27,8 @@ addWords({
   "field.arrival": ["Arrival", "到账方式"],
   "field.name": ["Name", "姓名"],
   "field.number": ["Account number", "账号"],
+  "effect.transfer": ["Transfer", "转账"],
+  "effect.add_payee": ["New payee", "新增收款人"],
   "field.holder": ["Account holder", "户名"],
   "choice.instant": ["at once", "实时到账"],
   "choice.two_hours": ["in two hours", "两小时后到账"],

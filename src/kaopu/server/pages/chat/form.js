@@ -6,7 +6,7 @@ import { fieldList, isGuess, labelOf } from "../lib/fields.js";
 import { asText, moment } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { alertOf, badge, field } from "../lib/ui.js";
-import { t } from "../lib/words.js";
+import { named, t } from "../lib/words.js";
 import { control, schemaOf } from "./controls.js";
 import "./words.js";
 
@@ -109,7 +109,7 @@ export function closedForm({ form, text }, ending) {
     h(
       "summary",
       icon("shield"),
-      h("span.grow.clip", t("form.past", { effect: form.effect })),
+      h("span.grow.clip", t("form.past", { effect: named("effect", form.effect) })),
       badge(ENDINGS[ending], t(`ending.${ending}`)),
     ),
     h(".stack.tight", h("p.text", wording(form, text)), values(form, text)),

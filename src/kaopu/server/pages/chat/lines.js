@@ -4,7 +4,7 @@ import { h, single } from "../lib/dom.js";
 import { asText } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { badge, notice } from "../lib/ui.js";
-import { t } from "../lib/words.js";
+import { named, t } from "../lib/words.js";
 import { closedForm, openForm } from "./form.js";
 
 const RECEIPTS = {
@@ -94,7 +94,7 @@ function answerOf(reply, receipts) {
   if (receipts.length) {
     const marks = receipts.map(([state, name]) => {
       const [tone, mark] = RECEIPTS[state];
-      return h("span", badge(tone, icon(mark), t(`receipt.${state}`)), " ", h("code.muted", name));
+      return h("span", badge(tone, icon(mark), t(`receipt.${state}`)), " ", h("span.muted", named("effect", name)));
     });
     const doubt = receipts.some(([state]) => state === "unsettled");
     return h(
