@@ -36,7 +36,7 @@ def test_a_suite_reads_the_same_however_it_was_saved(tmp_path, encoding):
     ("old", "new", "message"),
     [
         ("says:", "sais:", r"s.yaml:7: `sais` is not known here. Did you mean `says`\?"),
-        ("我要买一个电热水壶，请帮我下单", "0123", "s.yaml:5: `say` must be text. Put it in quotes"),
+        ("我要买一个电热水壶，请帮我下单", "123", "s.yaml:5: `say` must be text. Put it in quotes"),
         ("says: no", "outcome: ok", "s.yaml:7: `outcome`"),
         ("says: no", "calls: order", "s.yaml:7: Write a call as"),
         ("says: no", "says: [a", "s.yaml: line 8 is not valid YAML"),

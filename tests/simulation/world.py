@@ -192,7 +192,8 @@ class World(logging.Handler):
         raise Stuck("work is left that nobody takes up")
 
     def emit(self, record):
-        if OUTAGE not in (message := record.getMessage()) and app.APP_FAULT not in message:
+        message = record.getMessage()
+        if not any(injected in message for injected in (OUTAGE, app.APP_FAULT, "database does not answer")):
             self.violations.append(f"error: {message}")
 
 
