@@ -48,6 +48,17 @@ async def test_a_worker_takes_the_runs_but_not_a_stream_or_another_agents(start)
     assert (outcome, type(deltas[0])) == (Answer("From the server."), Delta)
 
 
+async def test_a_server_has_the_answer_while_a_worker_still_writes_memory(start, monkeypatch):
+    monkeypatch.setattr("kaopu.runtime.driver.WATCHED", 3600)
+    gate = Gate()
+    slow = ScriptedModel([lambda _: gate.hold('{"items": []}')])
+    await start(Agent("a", ScriptedModel(["Noted."]), background_model=slow), slots=1)
+    chat = (await start(Agent("a"))).chat(user="u")
+    assert await chat.send("I keep bees on my roof.") == Answer("Noted.")
+    await gate.reached.wait()
+    gate.opened.set()
+
+
 async def test_a_server_takes_its_runs_back_when_the_workers_have_gone(start, store):
     async with Runtime(saying("From the worker."), store=store, slots=2):
         server = await start(saying("From the server."))

@@ -111,15 +111,15 @@ async def test_several_processes_can_create_the_database_at_once(store):
 async def test_a_lone_write_commits_at_once_but_never_waits_on_the_event_loop(tmp_path):
     await (database := Database(f"sqlite:///{tmp_path / 'lone.db'}")).open()
     database._pace = 0
-    assert database.write_alone(sql("CREATE TABLE t (n)")).done()
+    assert database.run_alone(sql("CREATE TABLE t (n)")).done()
     other = sqlite3.connect(tmp_path / "lone.db", isolation_level=None)
     other.execute("BEGIN IMMEDIATE")
-    assert database.write_alone(sql("INSERT INTO t VALUES (1)")) is None  # the file is locked
+    assert database.run_alone(sql("INSERT INTO t VALUES (1)")) is None  # the file is locked
     queued = database.write(sql("INSERT INTO t VALUES (2)"))
-    assert database.write_alone(sql("INSERT INTO t VALUES (3)")) is None  # the writer is at work
+    assert database.run_alone(sql("INSERT INTO t VALUES (3)")) is None  # the writer is at work
     other.close()
     await queued
     database._pace = 0.01
-    assert database.write_alone(sql("INSERT INTO t VALUES (4)")) is None  # the disk is slow
+    assert database.run_alone(sql("INSERT INTO t VALUES (4)")) is None  # the disk is slow
     assert await database.read(sql("SELECT n FROM t")) == [2]
     await database.close()

@@ -151,6 +151,8 @@ class Driver:
             inputs = self._waiters.unrecorded(session.state)
             if self._draining or session.held_elsewhere() or session.left_to_workers():
                 self._stale = True
+                if not results and await self._hand_over(inputs):
+                    inputs = []
                 if await self._record(results, inputs):
                     return 0
                 self._waiters.answer(session.state)
@@ -197,7 +199,7 @@ class Driver:
                     apply(view.state, step, view.now)
             steps = []
 
-        commit.alone = self._services.busy <= 2 and not any(isinstance(w, Hook) for w in commit.writes)
+        commit.alone = self._services.alone and not any(isinstance(w, Hook) for w in commit.writes)
         unwanted = [slot for slot, action in running.items() if not is_wanted(view.state, action)]
         sending = any(action.do is Do.SEND for action in started)
         if len(running) == len(unwanted):
@@ -223,6 +225,22 @@ class Driver:
             self._running[action.on.id] = action
             self._tasks[action.on.id] = asyncio.create_task(self._act(action))
         self._abandon(unwanted)
+        return True
+
+    async def _hand_over(self, inputs: list[Input]) -> bool:
+        """Leave inputs for a worker in one grouped commit, which needs no reading back. False if that cannot be."""
+        session, now = self.session, self._services.clock.now()
+        if not inputs or session.lease[0] or not session.left_to_workers():
+            return False
+        events: list[Event] = list(inputs)
+        commit = Commit(
+            session.address, session.stream, session.state.head, now, "", events, lease=(None, now)
+        )
+        if (stream := await self._services.journal.commit(commit)) is None:
+            return False
+        session.stream, session.lease = stream, (None, now)
+        for event in events:
+            apply(session.state, event, now)
         return True
 
     async def _record(self, results: list[Event], inputs: list[Input]) -> bool:

@@ -76,17 +76,13 @@ class Drivers:
 
     async def watch(self) -> None:
         """While there are workers, wake those who wait for a chat whenever it has moved and come to rest."""
-        before: dict[int, tuple[int, str | None]] = {}
         while self.services.attended:
             busy = [driver for driver in self._busy.values() if driver.session.left_to_workers()]
             waiting = {driver.session.stream: driver for driver in busy if driver.session.stream}
-            rows = await self.services.journal.holders(waiting) if waiting else {}
-            for stream, (head, holder) in rows.items():
-                if head > waiting[stream].session.state.head and (
-                    not holder or before.get(stream) == rows[stream]
-                ):
+            rests = await self.services.journal.rests(waiting) if waiting else {}
+            for stream, rest in rests.items():
+                if (rest or 0) > waiting[stream].session.state.head:
                     waiting[stream].nudge(stale=True)
-            before = rows
             await asyncio.sleep(POLL)
 
     async def keep(self) -> None:

@@ -43,6 +43,11 @@ class Services:
     busy: int = field(default=0, kw_only=True)  # chats that have a driver
     _gates: WeakValueDictionary[object, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
 
+    @property
+    def alone(self) -> bool:
+        """Whether there is hardly a chat to share a commit with. The last one's memory may still be being written."""
+        return self.busy <= 2
+
     def gate(self, name: object, width: int = 1) -> asyncio.Semaphore:
         """A semaphore shared by all who ask for this name, for as long as any of them holds it."""
         return self._gates.setdefault(name, asyncio.Semaphore(width))
@@ -64,7 +69,8 @@ class Session:
 
     async def refresh(self) -> bool:
         """Fold what is new in the journal. False if the chat that we knew has been erased."""
-        found, entries = await self.services.journal.read(self.address, self.stream, self.state.head)
+        journal, alone = self.services.journal, self.services.alone
+        found, entries = await journal.read(self.address, self.stream, self.state.head, alone=alone)
         stream = found.id if found else None
         same = self.stream in (None, stream)
         if not same:

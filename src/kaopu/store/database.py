@@ -150,8 +150,10 @@ class Database:
         """
         return self._submit(self._writes, work)
 
-    def write_alone(self, work: Callable[[Connection], T]) -> asyncio.Future[T] | None:
-        """Commit on this thread, as durably, for a caller who knows that there is nobody to group with.
+    def run_alone(
+        self, work: Callable[[Connection], T], begin: str = "BEGIN IMMEDIATE"
+    ) -> asyncio.Future[T] | None:
+        """Commit as durably on this thread, or with "BEGIN" read, for a caller who has nobody to group with.
 
         On a fast disk, the two hand-overs to the writer cost as much as the commit. Gives None, having done
         nothing, if the loop might be held up: the writer is at work, the disk is slow, or the file is locked.
@@ -161,7 +163,7 @@ class Database:
             return None
         job, execute = self._job(work), connection.connection.cursor().execute
         execute("PRAGMA busy_timeout=0")
-        self.transact(connection, "BEGIN IMMEDIATE", [job])
+        self.transact(connection, begin, [job])
         execute(f"PRAGMA busy_timeout={round(1000 * self._lock_timeout)}")
         if isinstance(job.error, StoreError):
             return None  # nothing was committed, and the writer will wait for the lock or say what is wrong
@@ -268,7 +270,7 @@ class Database:
                     execute("RELEASE job")
             began = time.perf_counter()
             execute("COMMIT")
-            if connection is self._writer:
+            if connection is self._writer and begin != "BEGIN":
                 self._pace += (time.perf_counter() - began - self._pace) / 16
         except Exception as error:
             connection.connection.rollback()

@@ -21,6 +21,7 @@ from sqlalchemy import (
     Table,
     bindparam,
     case,
+    func,
     insert,
     or_,
     select,
@@ -29,7 +30,7 @@ from sqlalchemy import (
 )
 
 from kaopu.core.errors import ConfigError, NotOwner, StoreError
-from kaopu.core.events import FORMAT, Entry, Event, Input
+from kaopu.core.events import FORMAT, Entry, Event, Input, TurnEnded, TurnPaused
 from kaopu.store.archive import packs
 from kaopu.store.codec import decode, encode
 from kaopu.store.database import Database
@@ -95,7 +96,12 @@ _READ = (
 )
 # Asked at every tick, and building a statement costs more than running it.
 _HEADS = select(_s.id, _s.head).where(_s.id.in_(bindparam("ids", expanding=True)))
-_HOLDERS = select(_s.id, _s.head, _s.holder).where(_s.id.in_(bindparam("ids", expanding=True)))
+_LATEST_OUTCOME = select(func.max(_e.seq)).where(
+    _e.stream == _s.id, _e.seq > _s.head - 20, _e.type.in_([TurnEnded.type, TurnPaused.type])
+)
+_RESTS = select(_s.id, case((_s.holder.is_(None), _s.head), else_=_LATEST_OUTCOME.scalar_subquery())).where(
+    _s.id.in_(bindparam("ids", expanding=True))
+)
 _DUE = (
     select(_s.name, _s.owner, _s.agent)
     .where(_s.due_at <= bindparam("now"), _s.agent.in_(bindparam("agents", expanding=True)))
@@ -124,7 +130,7 @@ class Journal:
         return await self.database.read(lambda connection: _find(connection, chat))
 
     async def read(
-        self, address: Address, stream: int | None = None, head: int = 0
+        self, address: Address, stream: int | None = None, head: int = 0, *, alone: bool = False
     ) -> tuple[Stream | None, list[Entry]]:
         """The chat's row, and its entries after `head`: all of them, if it is no longer that `stream`."""
 
@@ -141,6 +147,8 @@ class Journal:
                 Entry(seq, at, decode(kind, version, data, blob)) for seq, at, kind, version, data in rows
             ]
 
+        if alone and (done := self.database.run_alone(work, "BEGIN")):
+            return await done
         return await self.database.read(work)
 
     async def commit(self, commit: Commit) -> int | None:
@@ -157,7 +165,7 @@ class Journal:
                 write(connection)
             return stream
 
-        if commit.alone and not long and (done := self.database.write_alone(work)):
+        if commit.alone and not long and (done := self.database.run_alone(work)):
             return await done
         step = None
         if self.database.concurrent and not (commit.writes or long):
@@ -197,10 +205,10 @@ class Journal:
         values = {"ids": list(ids)}
         return await self.database.read(lambda connection: dict(connection.execute(_HEADS, values).all()))
 
-    async def holders(self, ids: Collection[int]) -> dict[int, tuple[int, str | None]]:
-        """Each stream's head, with its holder."""
-        rows = await self.database.read(lambda db: db.execute(_HOLDERS, {"ids": list(ids)}).all())
-        return {stream: (head, holder) for stream, head, holder in rows}
+    async def rests(self, ids: Collection[int]) -> dict[int, int | None]:
+        """Where each stream has come to rest: its head if nobody holds it, or else a recent outcome."""
+        values = {"ids": list(ids)}
+        return await self.database.read(lambda connection: dict(connection.execute(_RESTS, values).all()))
 
     async def due(self, agents: Collection[str], now: float, limit: int) -> list[Address]:
         """Chats whose lease has run out or whose timer has come, the longest overdue first."""
