@@ -40,13 +40,15 @@ def writes(session: Session) -> list[Write]:
     from kaopu.memory.turns import Reading, Turn, record
 
     chat, user, _ = session.address
-    turns = [Turn(chat, *exchange) for exchange in session.state.unremembered]
+    readings: list[Reading] = []
+    with _at_no_cost_to_the_chat(DBAPIError):  # read here, since other chats wait for the transaction
+        readings += (Reading(Turn(chat, *exchange)) for exchange in session.state.unremembered)
 
     def write(connection: Connection) -> None:
         with _at_no_cost_to_the_chat(DBAPIError):
-            record(connection, user, [Reading(turn) for turn in turns])
+            record(connection, user, readings)
 
-    return [write]
+    return [write] if readings else []
 
 
 async def remember(job: Job) -> ev.Event:
