@@ -2,7 +2,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from kaopu.server import transcripts
+from kaopu.server import folds, inspection, transcripts
 from tests.scale.servers import Redis, for_tests
 
 
@@ -20,12 +20,12 @@ def reads(monkeypatch):
 
 
 async def test_a_long_chat_is_read_on_and_starts_afresh_once_erased(shop, monkeypatch, reads):
-    monkeypatch.setattr(transcripts, "LONG", 1)
+    monkeypatch.setattr(folds, "LONG", 1)
     for text in ("hello", "pay 5", "size"):
         await shop.ann.say(text, chat_id="c")
         kept = await shop.ann.read("/api/chats/c")
     assert sum(reads) <= len(await shop.runtime.chat("c", user="ann").journal())
-    shop.app.state.service.transcripts._kept.clear()
+    shop.app.state.service.transcripts._readings._kept.clear()
     assert await shop.ann.read("/api/chats/c") == kept
     await shop.runtime.erase(user="ann")
     await shop.bob.say("mine now", chat_id="c")
@@ -33,6 +33,32 @@ async def test_a_long_chat_is_read_on_and_starts_afresh_once_erased(shop, monkey
         "mine now",
         "You said mine now",
     ]
+
+
+async def test_runs_of_a_long_chat_are_read_on_and_look_as_if_read_afresh(shop, monkeypatch):
+    monkeypatch.setattr(folds, "LONG", 1)
+    read, go_on = [], inspection.Inspection.go_on
+    monkeypatch.setattr(
+        inspection.Inspection, "go_on", lambda *given: (read.extend(given[-1]), go_on(*given))
+    )
+
+    async def details():
+        runs = (await shop.operator.read("/api/console/runs"))["items"]
+        return [await shop.operator.read(f"/api/console/runs/{run['id']}") for run in runs]
+
+    for text in ("hello", "size", "L", "fail", "pay 5"):
+        await shop.ann.say(text, chat_id="c")
+        kept = await details()
+    assert len(kept) == 4
+    assert [entry.seq for entry in read] == list(range(1, len(read) + 1))
+    shop.app.state.service.inspections._kept.clear()
+    assert await details() == kept
+
+    await shop.runtime.chat("c", user="ann").cancel()
+    await shop.runtime.erase(user="ann")
+    await shop.bob.say("mine now", chat_id="c")
+    [detail] = await details()
+    assert [step["input"] for step in detail["steps"] if step["kind"] == "user"] == ["mine now"]
 
 
 async def test_servers_share_a_transcript_until_its_chat_moves_on(open_shop, monkeypatch, reads):

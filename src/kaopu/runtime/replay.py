@@ -40,21 +40,23 @@ class Step:
 
 
 def replay(entries: Iterable[ev.Entry]) -> list[Step]:
-    reader = _Reader()
+    reader = Reader()
     for entry in entries:
         reader.read(entry)
     return reader.steps
 
 
-class _Reader:
+class Reader:
+    """Takes a journal an entry at a time. A step that has not ended is changed by later entries."""
+
     def __init__(self) -> None:
         self.steps: list[Step] = []
-        self._state = ChatState()
+        self.state = ChatState()
         self._asking: dict[str, Step] = {}  # by frame
         self._calling: dict[str, tuple[Step, Call]] = {}
 
     def read(self, entry: ev.Entry) -> None:
-        state, event = self._state, entry.event
+        state, event = self.state, entry.event
         turn = state.active
         apply(state, event, entry.at)
         match event:
@@ -102,7 +104,7 @@ class _Reader:
                 self._follow_call(entry)
 
     def _input(self, entry: ev.Entry, event: ev.Input, kind: StepKind) -> None:
-        if turn := self._state.turns.get(self._state.inputs[event.id]):
+        if turn := self.state.turns.get(self.state.inputs[event.id]):
             given = {name: value for name, value in vars(event).items() if name != "id"}
             self._add(entry, turn, kind, event.type, input=given or None)
 
@@ -119,8 +121,8 @@ class _Reader:
 
     def _follow_call(self, entry: ev.Entry) -> None:
         event = entry.event
-        effect = self._state.by_key.get(getattr(event, "key", ""))
-        call = effect.call if effect else self._state.calls.get(getattr(event, "call", ""))
+        effect = self.state.by_key.get(getattr(event, "key", ""))
+        call = effect.call if effect else self.state.calls.get(getattr(event, "call", ""))
         if not call or isinstance(event, ev.UndoProposed):
             return
         if call.id not in self._calling:

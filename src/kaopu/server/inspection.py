@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Literal
@@ -9,18 +10,21 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from kaopu.core import events as ev
-from kaopu.core.fold import apply, fold
+from kaopu.core.fold import fold
 from kaopu.core.messages import ToolCall, Usage
 from kaopu.core.outcomes import EffectRecord
 from kaopu.core.state import ChatState
 from kaopu.core.summary import Pin, Summary
 from kaopu.core.task import Task
 from kaopu.core.values import plain
-from kaopu.runtime.replay import Step, replay
+from kaopu.runtime.replay import Reader, Step
 
 RunStatus = Literal["queued", "running", "answer", "question", "confirm", "unsettled", "failed"]
 
 HISTORY = 100  # the latest entries of a history that are shown
+MAX_KEPT = 4  # long chats that operators have open
+
+_DETAILS = (ev.ModelAsked, ev.ModelReplied, ev.AttemptFailed, ev.SkillsShown, ev.MessageRead)
 
 
 class Run(BaseModel):
@@ -128,33 +132,47 @@ class Snapshot(BaseModel):
     history_from: int = Field(description="The index in the whole history of the first entry shown.")
 
 
-def detail(run: Run, entries: list[ev.Entry]) -> RunDetail:
-    shown, state = RunDetail(run=run, steps=[]), ChatState()
-    asked: dict[str, str] = {}  # each frame's latest model step
-    for entry in entries:
-        event = entry.event
-        apply(state, event, entry.at)
-        if not state.active or state.active.number != run.turn:
-            continue
-        match event:
-            case ev.ModelAsked():
-                asked[event.frame] = f"s{entry.seq}"
-            case ev.ModelReplied() if event.frame in asked:
-                prompt = Prompt(step_id=asked.pop(event.frame), usage=event.usage, pins=list(state.pins))
-                shown.prompts.append(prompt)
-            case ev.AttemptFailed():
-                step = asked.get(event.of, event.of)
-                shown.attempts.append(Attempt(step_id=step, seq=entry.seq, at=entry.at, **vars(event)))
-            case ev.SkillsShown():
-                shown.skills.append(SkillChoice(seq=entry.seq, choice=event.choice, cards=list(event.cards)))
-            case ev.MessageRead():
-                shown.readings.append(Reading(seq=entry.seq, **plain(vars(event))))
-    # The answer to one of the run's questions is a message with a trace of its own.
-    traces = {said.trace for said in state.messages.values() if state.inputs[said.id] == run.turn}
-    shown.steps = [
-        replace(step, trace_id=run.trace_id) for step in replay(entries) if step.trace_id in traces
-    ]
-    return shown
+class Inspection:
+    """What the details of a chat's runs are drawn from."""
+
+    def __init__(self) -> None:
+        self._reader = Reader()
+        self.state: ChatState = self._reader.state
+        # By turn, with the constraints that were pinned at each.
+        self._entries: defaultdict[int, list[tuple[ev.Entry, tuple[Pin, ...]]]] = defaultdict(list)
+
+    def go_on(self, chat: str, entries: list[ev.Entry]) -> None:
+        for entry in entries:
+            self._reader.read(entry)
+            if self.state.active and isinstance(entry.event, _DETAILS):
+                self._entries[self.state.active.number].append((entry, self.state.pins))
+
+    def detail(self, run: Run) -> RunDetail:
+        shown, state = RunDetail(run=run, steps=[]), self.state
+        asked: dict[str, str] = {}  # each frame's latest model step
+        for entry, pins in self._entries[run.turn]:
+            match event := entry.event:
+                case ev.ModelAsked():
+                    asked[event.frame] = f"s{entry.seq}"
+                case ev.ModelReplied() if event.frame in asked:
+                    prompt = Prompt(step_id=asked.pop(event.frame), usage=event.usage, pins=list(pins))
+                    shown.prompts.append(prompt)
+                case ev.AttemptFailed():
+                    step = asked.get(event.of, event.of)
+                    shown.attempts.append(Attempt(step_id=step, seq=entry.seq, at=entry.at, **vars(event)))
+                case ev.SkillsShown():
+                    choice = SkillChoice(seq=entry.seq, choice=event.choice, cards=list(event.cards))
+                    shown.skills.append(choice)
+                case ev.MessageRead():
+                    shown.readings.append(Reading(seq=entry.seq, **plain(vars(event))))
+        # The answer to one of the run's questions is a message with a trace of its own.
+        traces = {said.trace for said in state.messages.values() if state.inputs[said.id] == run.turn}
+        shown.steps = [
+            replace(step, trace_id=run.trace_id, notes=list(step.notes))
+            for step in self._reader.steps
+            if step.trace_id in traces
+        ]
+        return shown
 
 
 def snapshot(entries: list[ev.Entry], seq: int | None) -> Snapshot:

@@ -19,9 +19,10 @@ from kaopu.runtime.chat import Chat
 from kaopu.runtime.follow import Follower
 from kaopu.runtime.runtime import Runtime
 from kaopu.runtime.tickets import Ticket
-from kaopu.server import runs
+from kaopu.server import inspection, runs
 from kaopu.server.callers import Authenticate, Keys
 from kaopu.server.feeds import Feeds, reply_to
+from kaopu.server.folds import Folds
 from kaopu.server.idempotency import Idempotency
 from kaopu.server.limits import Limits, Rate, Seats
 from kaopu.server.metrics import Metrics
@@ -83,6 +84,7 @@ class Service:
         self.tasks = Tasks(runtime, limits.keep_seconds, self._present)
         self.feeds = Feeds(runtime.clock, runtime.hot)
         self.transcripts = Transcripts(runtime)
+        self.inspections = Folds(runtime, inspection.Inspection, inspection.MAX_KEPT)
         self.metrics = Metrics(lambda: self.requests.taken, lambda: self.runs.taken)
         self.metrics.open_limit.set(limits.max_open)
         runtime.subscribe(self.metrics.committed)
@@ -142,6 +144,7 @@ class Service:
     async def _sweep(self) -> None:
         self.feeds.prune()
         self.transcripts.prune()
+        self.inspections.prune()
         if (now := self.runtime.clock.now()) >= self._swept + SWEEP:
             self.rate.prune()
             await self.tasks.adopt_orphans()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -12,20 +11,17 @@ from kaopu.core.state import ChatState
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.runtime import Runtime
 from kaopu.server.feeds import reply_to
+from kaopu.server.folds import Folds
 from kaopu.server.shapes import Line, Reply, Transcript
 from kaopu.store.journal import Address
 
-LONG = 200  # events from which a chat's reading is kept
 MAX_KEPT = 32
-LINGER = 300.0  # seconds for which one is kept
 
 _ACTS = {ev.FormApproved: "approve", ev.FormRejected: "reject", ev.FormAmended: "amend"}
 
 
 @dataclass
 class _Reading:
-    stream: int | None = None
-    used: float = 0
     state: ChatState = field(default_factory=ChatState)
     lines: list[Line] = field(default_factory=list)
 
@@ -56,7 +52,7 @@ class Transcripts:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._kept: dict[str, _Reading] = {}  # the least recently used first
+        self._readings = Folds(runtime, _Reading, MAX_KEPT)
 
     async def page(self, chat: Chat, before: int | None, limit: int) -> Transcript:
         compute, cache = partial(self._page, chat, before, limit), self._runtime.cache
@@ -66,26 +62,16 @@ class Transcripts:
         return await cache.get(chat.user, name, version, compute, Transcript)
 
     def prune(self) -> None:
-        old = self._runtime.clock.now() - LINGER
-        self._kept = {name: kept for name, kept in list(self._kept.items())[-MAX_KEPT:] if kept.used > old}
+        self._readings.prune()
 
     async def _page(self, chat: Chat, before: int | None, limit: int) -> Transcript:
-        reading = self._kept.pop(chat.id, None) or _Reading()  # taken out, so that no other request shares it
-        address = Address(chat.id, chat.user, chat.agent)
-        stream, entries = await self._runtime.journal.read(address, reading.stream, reading.state.head)
-        if not stream or stream.id != reading.stream:
-            reading = _Reading(stream.id if stream else None)
-        await asyncio.to_thread(reading.go_on, chat.id, entries)
-        state, lines = reading.state, [line for line in reading.lines if not before or line.seq < before]
-        page = Transcript(
-            chat_id=chat.id,
-            agent=chat.agent,
-            lines=lines[-limit:],
-            next=lines[-limit].seq if len(lines) > limit else None,
-            waiting=[await reply_to(chat, wait) for wait in state.waiting],
-            running=next((name for name in reversed(state.inputs) if not state.answered(name)), None),
-        )
-        if state.head >= LONG:
-            reading.used, self._kept[chat.id] = self._runtime.clock.now(), reading
-            self.prune()
-        return page
+        async with self._readings.of(Address(chat.id, chat.user, chat.agent)) as reading:
+            state, lines = reading.state, [line for line in reading.lines if not before or line.seq < before]
+            return Transcript(
+                chat_id=chat.id,
+                agent=chat.agent,
+                lines=lines[-limit:],
+                next=lines[-limit].seq if len(lines) > limit else None,
+                waiting=[await reply_to(chat, wait) for wait in state.waiting],
+                running=next((name for name in reversed(state.inputs) if not state.answered(name)), None),
+            )

@@ -10,8 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from kaopu.core.errors import NotFound
-from kaopu.core.events import Entry
-from kaopu.server.inspection import Run, RunDetail, RunList, RunStatus, Snapshot, detail, snapshot
+from kaopu.server.inspection import Run, RunDetail, RunList, RunStatus, Snapshot, snapshot
 from kaopu.server.routes.chats import Before, Limit
 from kaopu.server.routes.reviews import Case, Cases
 from kaopu.server.runs import page_of_runs
@@ -49,7 +48,9 @@ async def runs(
 @router.get("/runs/{id}")
 async def run_detail(id: RunId, visit: Visit) -> RunDetail:
     """Its steps, with their call graph, failed attempts, prompts and choices of skill."""
-    return await asyncio.to_thread(detail, *await _journal(id, visit))
+    run, address = await _find(id, visit)
+    async with visit.service.inspections.of(address) as inspection:
+        return await asyncio.to_thread(inspection.detail, run)
 
 
 @router.get("/runs/{id}/state")
@@ -57,7 +58,8 @@ async def run_state(
     id: RunId, visit: Visit, seq: Annotated[int | None, Query(ge=0, lt=2**31)] = None
 ) -> Snapshot:
     """The plan, constraints and history of the run's chat as of a step's `seq`; by default, as they are now."""
-    _, entries = await _journal(id, visit)
+    _, address = await _find(id, visit)
+    _, entries = await visit.runtime.journal.read(address)
     return await asyncio.to_thread(snapshot, entries, seq)
 
 
@@ -97,10 +99,9 @@ async def resume_set_aside(body: Resume, visit: Visit) -> AsideChats:
     return await set_aside(visit)
 
 
-async def _journal(position: int, visit: Visiting) -> tuple[Run, list[Entry]]:
+async def _find(position: int, visit: Visiting) -> tuple[Run, Address]:
     await visit.service.catch_up()
     query = select(table).where(table.c.position == position)
     if not (row := await visit.runtime.database.read(lambda db: db.execute(query).first())):
         raise NotFound(f"There is no run {position}.")
-    _, entries = await visit.runtime.journal.read(Address(row.chat, row.owner, row.agent))
-    return Run.of(row), entries
+    return Run.of(row), Address(row.chat, row.owner, row.agent)
