@@ -9,11 +9,13 @@ from pypinyin.contrib.tone_convert import to_tone
 from kaopu import InputError
 from kaopu.apps.recite import Text, curriculum, grade
 from kaopu.apps.recite.grading.dictation import words_of
+from kaopu.apps.recite.library import naming
 from kaopu.apps.recite.library.importing import pasted, read_texts
 from kaopu.apps.recite.library.naming import named_in
 from kaopu.apps.recite.library.passages import asked_for, passage
 from kaopu.apps.recite.library.pinyin import readings
 from kaopu.apps.recite.library.texts import called, letters
+from kaopu.apps.recite.records.shelf import MOST_TEXTS
 
 TWO = [("静夜思", "李白", "床前明月光，疑是地上霜。"), ("春晓", "孟浩然", "春眠不觉晓，处处闻啼鸟。")]
 
@@ -182,6 +184,13 @@ def test_any_file_gives_texts_that_can_be_graded_or_says_why(saved, suffix):
 )
 def test_a_title_is_not_found_inside_another_word(asked, titles):
     assert [text.title for text in named_in(asked, [Text("A cat.", "It"), *curriculum().values()])] == titles
+
+
+def test_a_full_shelf_of_alike_texts_is_split_into_lines_once(monkeypatch):
+    shelf = [Text(f"床前明月光，疑是地上霜。第{number}遍。", f"第{number}课") for number in range(MOST_TEXTS)]
+    assert named_in("床前明月光的下一句", shelf) == shelf
+    monkeypatch.setattr(naming, "tokenize", None)
+    assert named_in("疑是地上霜的上一句", shelf) == shelf
 
 
 def test_a_title_is_found_in_either_script():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from collections.abc import Sequence
 from datetime import timedelta
@@ -118,7 +119,7 @@ async def route(ctx: Context[Any], text: str) -> Call | Answer | None:
     if _REPORT.search(text):
         return Call("progress_report", request=text)
     topic, texts = topic_of(text), await texts_of(ctx)
-    named, starts = named_in(text, texts), _START.search(text)
+    named, starts = await asyncio.to_thread(named_in, text, texts), _START.search(text)
     if ctx.question:  # it is the answer, unless it plainly asks about a text or begins another
         if named and topic and topic not in ("meaning", "text"):
             return Call("ask_about_text", request=text)

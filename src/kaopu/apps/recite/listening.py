@@ -36,10 +36,10 @@ async def listen(ctx: Context[Any], request: str) -> Attempt | Question | str:
     answers, language, texts, mode = list(ctx.answers), ctx.language, await texts_of(ctx), mode_of(request)
     if answers and _GIVING_UP.fullmatch(letters(answers[-1])):
         return phrase("given_up", language)
-    if not (found := named_in(request, texts)):
+    if not (found := await asyncio.to_thread(named_in, request, texts)):
         if not answers:
             return Question(phrase("which_title", language))
-        found = named_in(answers.pop(0), texts)
+        found = await asyncio.to_thread(named_in, answers.pop(0), texts)
     text = choose(found, answers, language) if found else None
     if not isinstance(text, Text):
         return text or phrase("not_in_library", language)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -70,10 +71,11 @@ async def texts_of(ctx: Context[Any]) -> list[Text]:
 async def find_text(ctx: Context[Any], request: str) -> Text | Question | None:
     """The text in the library that a request is about."""
     texts, answers = await texts_of(ctx), list(ctx.answers)
-    if not (found := named_in(request, texts)) and _asks_no_more(request, ()):  # 这首诗是什么意思
+    found = await asyncio.to_thread(named_in, request, texts)
+    if not found and _asks_no_more(request, ()):  # 这首诗是什么意思
         if not answers:
             return Question(phrase("about_which", ctx.language))
-        found = named_in(answers.pop(0), texts)
+        found = await asyncio.to_thread(named_in, answers.pop(0), texts)
     return choose(found, answers, ctx.language) if found else None
 
 

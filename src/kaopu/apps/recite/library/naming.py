@@ -32,9 +32,16 @@ class _Sounds(dict[int, str]):
 _SOUNDS = _Sounds()
 
 
-@lru_cache(16384)
-def _sounded(text: str) -> str:
+def _sound(text: str) -> str:
     return letters(fold(text)).translate(_SOUNDS)
+
+
+_sounded = lru_cache(16384)(_sound)
+
+
+@lru_cache(8192)  # more than a full shelf, which is gone through in order
+def _sounded_lines(body: str) -> tuple[str, ...]:
+    return tuple(map(_sound, lines_of(body)))
 
 
 def named_in(request: str, texts: Sequence[Text]) -> list[Text]:
@@ -46,8 +53,9 @@ def named_in(request: str, texts: Sequence[Text]) -> list[Text]:
     found = [text for text, size in zip(texts, sizes, strict=True) if size == best > 0]
     phrases = {said[at : at + 3] for at in range(len(said) - 2)}
     likely = (text for text in texts if any(map(_sounded(text.body).__contains__, phrases)))
-    quoted = [text for text in likely if quoted_line(request, text) is not None]
-    both = [text for text in found if text in quoted]
+    quoted = [text for text in likely if _quoted_lines(request, text)]
+    same = set(quoted)
+    both = [text for text in found if text in same]
     if quoted and "《" not in request:
         return both or quoted
     return both or [text for text in found if any(_sounded(name) in said for name in text.writers)] or found
@@ -79,10 +87,16 @@ def lines_of(body: str) -> list[str]:
 
 def quoted_line(request: str, text: Text, *, last: bool = False) -> int | None:
     """The first or last line of the text that is quoted, if one is long enough to be told from chance."""
-    said, sounds = _sounded(request[:_READ]), [_sounded(line) for line in lines_of(text.body)]
-    found = [at for at, line in enumerate(sounds) if len(line) >= 3 and line in said]
-    if not any(len(sounds[at]) >= _TELLING for at in found) and not _title_in(fold(request[:_READ]), text):
-        return None
+    request = fold(request[:_READ])
+    said, sounds, found = _sounded(request), _sounded_lines(text.body), _quoted_lines(request, text)
     titles = {_sounded(title) for title in (text.title, *text.titles)}
     found = [at for at in found if sounds[at] not in titles] or found
     return min(found, key=lambda at: said.find(sounds[at]) * (-1 if last else 1), default=None)
+
+
+def _quoted_lines(request: str, text: Text) -> list[int]:
+    """The lines that the folded request has. Short ones count only beside a longer one, or the title."""
+    said, sounds = _sounded(request), _sounded_lines(text.body)
+    found = [at for at, line in enumerate(sounds) if len(line) >= 3 and line in said]
+    told = any(len(sounds[at]) >= _TELLING for at in found) or (found and _title_in(request, text))
+    return found if told else []
