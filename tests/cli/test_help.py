@@ -39,3 +39,21 @@ def test_the_manual_names_every_command(request):
 
 def test_it_tells_its_version():
     assert CliRunner().invoke(app, ["--version"]).output == f"kaopu {version('kaopu')}\n"
+
+
+def test_a_command_ends_without_collecting_what_it_imported():
+    report = "import atexit, gc; atexit.register(lambda: print(gc.get_freeze_count()))"
+    script = f"{report}; from kaopu.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, "--version"], capture_output=True, check=True)
+    assert int(done.stdout.split()[-1]) > 0
+
+
+def test_a_file_that_the_users_code_left_open_is_still_flushed(tmp_path):
+    (tmp_path / "noting.py").write_text(
+        "from kaopu import Agent, Answer\n"
+        "notes = open('notes.txt', 'w')\n"
+        "agent = Agent('noting', routes=[lambda text: Answer(str(notes.write(text)))])\n"
+    )
+    command = [sys.executable, "-m", "kaopu", "chat", "noting"]
+    subprocess.run(command, input=b"hello", cwd=tmp_path, capture_output=True, check=True)
+    assert (tmp_path / "notes.txt").read_text() == "hello"

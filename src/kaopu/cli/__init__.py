@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated, Any
@@ -86,3 +87,5 @@ def main() -> None:
         if not error.filename:
             raise
         sys.exit(f"kaopu: {error.filename}: {error.strerror}.")
+    finally:
+        gc.freeze()  # Python's last collections, over all that was imported, take a quarter of a short command

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import importlib.util
 import inspect
@@ -50,6 +52,9 @@ def named_agent(spec: str, folder: Path = Path()) -> tuple[Agent, Any]:
 
 
 def _split(spec: str, folder: Path, default: str) -> tuple[ModuleType, str]:
+    # Commands freeze the heap, but a file that the user's code left open is flushed only if it is collected.
+    atexit.unregister(gc.unfreeze)
+    atexit.register(gc.unfreeze)
     where, colon, name = spec.rpartition(":")
     if not colon or not name.isidentifier():  # the colon may be a drive's
         where, name = spec, default
