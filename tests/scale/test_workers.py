@@ -30,8 +30,8 @@ def saying(text):
     return Agent("a", ScriptedModel([text] * 20))
 
 
-def run_jobs(store):
-    return sql(store, "SELECT status::text FROM procrastinate_jobs WHERE task_name = 'kaopu.run'")
+def run_jobs(store, column="status::text"):
+    return sql(store, f"SELECT {column} FROM procrastinate_jobs WHERE task_name = 'kaopu.run'")
 
 
 def test_a_worker_on_sqlite_says_what_it_needs():
@@ -98,10 +98,7 @@ async def test_a_timer_is_a_job_in_the_commit_that_sets_it(start, store):
     assert run_jobs(store) == []
     commit.writes.clear()
     await runtime.journal.commit(commit)
-    times = sql(
-        store, "SELECT extract(epoch FROM scheduled_at)::float FROM procrastinate_jobs WHERE priority = 0"
-    )
-    assert times == [(pytest.approx(due, abs=0.01),)]
+    assert run_jobs(store, "extract(epoch FROM scheduled_at)::float") == [(pytest.approx(due, abs=0.01),)]
 
 
 async def test_a_worker_settles_an_effect_in_doubt_that_was_there_before_it(start, store):

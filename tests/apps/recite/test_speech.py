@@ -25,6 +25,7 @@ def recording(seconds, loudness=8000):
     return saved.getvalue()
 
 
+@pytest.mark.sqlite
 async def test_a_recording_goes_to_the_endpoint_with_no_prompt_and_is_not_kept(open_coach, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "meant-for-openai-alone")
     service, requests = FastAPI(), []
