@@ -53,7 +53,7 @@ class Bert:
         return x
 
     def _linear(self, name: str, x: Floats) -> Floats:
-        y = x @ self._weights[f"{name}.weight"].T
+        y: Floats = x @ self._weights[f"{name}.weight"].T
         y += self._weights[f"{name}.bias"]
         return y
 

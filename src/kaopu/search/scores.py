@@ -77,7 +77,7 @@ class Scores:
         # little about that mean, and pull it towards 0.
         cosines = self.semantic[self.allowed]
         base = cosines.sum() / (len(cosines) + 2)
-        semantic = np.maximum(self.semantic - base, 0) / max(cosines.max() - base, 0.1)
+        semantic = np.maximum(self.semantic - base, 0) / max(float(cosines.max() - base), 0.1)
         return {"lexical": lexical / 2, "semantic": semantic / 2}
 
     @property

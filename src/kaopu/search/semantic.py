@@ -128,4 +128,5 @@ class Vectors:
     def cosines(self, vector: Floats, size: int) -> Floats:
         """The likeness of each of `size` rows to `vector`; 0 for a row with no text."""
         self._fit(size, len(vector))
-        return self._matrix[:size] @ vector
+        cosines: Floats = self._matrix[:size] @ vector
+        return cosines
