@@ -21,7 +21,11 @@ def is_ours(value):
 def parameters(value):
     if inspect.isclass(value) and issubclass(value, BaseException):
         value = value.__init__
-    if not is_ours(value) or getattr(value, "_is_protocol", False) or hasattr(value, "__members__"):
+    if (
+        not (is_ours(value) and callable(value))
+        or getattr(value, "_is_protocol", False)
+        or hasattr(value, "__members__")
+    ):
         return []
     return [name for name in inspect.signature(value).parameters if name != "self"]
 
