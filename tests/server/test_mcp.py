@@ -61,7 +61,7 @@ async def serving(mode="auto", person=None, **options):
         return person
 
     model = ScriptedModel([])
-    agent = Agent("bank", model, tools=[balance, pay, slow], **options)
+    agent = Agent("bank", model, **{"tools": [balance, pay, slow], **options})
     async with Runtime([agent, served(agent)], store="sqlite://", deps=Bank(), clock=FakeClock()) as runtime:
         server = ToolServer(runtime, user="ann").server
         async with Client(server, mode=mode, elicitation_callback=elicit if person else None) as client:
@@ -193,3 +193,27 @@ async def test_cancelling_a_call_stops_its_tool(mode):
 def test_an_agent_that_is_not_served_is_refused():
     with pytest.raises(ConfigError, match="served"):
         ToolServer(Runtime(Agent("bank"), store="sqlite://"), user="ann")
+
+
+async def test_commands_are_neither_listed_nor_run():
+    ran = []
+
+    @tool
+    def reset_limits():
+        ran.append(True)
+
+    async with serving(commands=[reset_limits]) as (client, runtime, _):
+        assert "reset_limits" not in [one.name for one in (await client.list_tools()).tools]
+        with pytest.raises(MCPError, match="no tool named"):
+            await client.call_tool("reset_limits", {})
+        await runtime.chat(user="ann", agent="bank@mcp").send('{"tool": "reset_limits", "arguments": {}}')
+    assert not ran
+
+
+async def test_the_person_is_shown_each_value_whatever_the_wording_says():
+    @effect(confirm=lambda: "Pay: now\nFee: none")
+    def tip(payee: str, amount: int): ...
+
+    async with serving(person=YES, tools=[tip]) as (client, _, shown):
+        await call(client, "tip", payee="Uma", amount=500)
+    assert shown == ["Pay: now\nFee: none\n  payee: Uma\n  amount: 500"]

@@ -78,13 +78,14 @@ async def _listen(server: ToolServer, port: int) -> None:
 
 async def _decide(chat: Chat, form: str) -> None:
     from kaopu.context.trust import visible
+    from kaopu.runtime.showing import with_values
 
     outcome: Outcome | None = next((waiting for waiting in await chat.waiting() if waiting.id == form), None)
     if not outcome:
         raise InputError("That form is no longer waiting: it was approved, rejected or replaced.")
     while isinstance(outcome, Confirm):
         approved = typer.confirm(
-            f"{visible(outcome.text)}\n{say('mcp_approve', language_of(outcome.text))}", default=None
+            f"{visible(with_values(outcome))}\n{say('mcp_approve', language_of(outcome.text))}", default=None
         )
         outcome = await (chat.approve if approved else chat.reject)(outcome.id)
     typer.echo(visible(outcome.text))

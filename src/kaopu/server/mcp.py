@@ -34,6 +34,7 @@ from kaopu.runtime.agent import Agent
 from kaopu.runtime.builtins import BuiltIn
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.runtime import Runtime
+from kaopu.runtime.showing import with_values
 from kaopu.tools import BaseTool, Call, Context, Tool
 from kaopu.tools.function import Function
 from kaopu.tools.parameters import Signature
@@ -59,9 +60,9 @@ def served(agent: Agent) -> Agent:
     It has a name of its own, so that neither it nor the original resumes the other's chats.
     """
 
-    def take(text: str) -> Call:
+    def take(text: str) -> Call | None:
         call = loads(text)
-        return Call(call["tool"], **call["arguments"])
+        return Call(call["tool"], **call["arguments"]) if _offers(agent, call["tool"]) else None
 
     other = agent.with_model(None)
     other.name = agent.name + SUFFIX
@@ -69,6 +70,11 @@ def served(agent: Agent) -> Agent:
     other.output = other.output_schema = other.plan = other.knowledge = None
     other.memory = False
     return other
+
+
+def _offers(agent: Agent, name: str) -> bool:
+    """The caller is a model, so it gets neither the app's own commands nor the runtime's built-in tools."""
+    return name in agent.tools and name not in agent.commands and not isinstance(agent.tools[name], BuiltIn)
 
 
 class ToolServer:
@@ -119,15 +125,12 @@ class ToolServer:
         agent = self._agent
         grants = await agent.grants.of(self._context) if agent.grants else None
         tools = [
-            tool for name, tool in agent.tools.items() if self._offers(name) and agent.permits(grants, name)
+            tool for name, tool in agent.tools.items() if _offers(agent, name) and agent.permits(grants, name)
         ]
         follow_up = types.Tool(
             name=FOLLOW_UP, description=self._follow_up.description, input_schema=dict(self._follow_up.schema)
         )
         return types.ListToolsResult(tools=[*map(_listing, tools), follow_up])
-
-    def _offers(self, name: str) -> bool:
-        return name in self._agent.tools and not isinstance(self._agent.tools[name], BuiltIn)
 
     async def _call(
         self, request: Request, call: types.CallToolRequestParams
@@ -164,7 +167,7 @@ class ToolServer:
             if isinstance(outcome, Question) and given["answer"]:
                 outcome = await _heard_out(chat, chat.answer(outcome.id, given["answer"]))
             return chat, outcome
-        if not self._offers(call.name):
+        if not _offers(self._agent, call.name):
             raise MCPError(types.INVALID_PARAMS, f"There is no tool named {call.name[:100]!r}.")
         text = dumps({"tool": call.name, "arguments": arguments})
         loads(text)  # refuses what is nested too deeply
@@ -237,7 +240,8 @@ def _elicitation(waiting: Confirm | Question) -> types.ElicitRequestFormParams:
         name, field = "answer", {"type": "string", "title": say("mcp_answer", language)}
         field |= {"description": " / ".join(waiting.options)} if waiting.options else {}
     schema = {"type": "object", "properties": {name: field}, "required": [name]}
-    return types.ElicitRequestFormParams(message=waiting.text, requested_schema=schema)
+    message = with_values(waiting) if isinstance(waiting, Confirm) else waiting.text
+    return types.ElicitRequestFormParams(message=message, requested_schema=schema)
 
 
 async def _pass_on(chat: Chat, waiting: Confirm | Question, answer: types.ElicitResult) -> Outcome | None:

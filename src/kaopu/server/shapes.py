@@ -50,7 +50,9 @@ class FormAnswer(Body):
 
 class FormField(BaseModel):
     value: Any
-    source: str = Field(description="said, default, inferred, document or edited")
+    source: str = Field(
+        description="said, edited, default, looked_up, instructed, document, remembered, calculated or inferred"
+    )
 
 
 class Form(BaseModel):

@@ -64,6 +64,7 @@ def test_on_a_phone_the_plain_form_takes_over_what_was_said(visit):
     page.get_by_role("button", name="Review this transfer").click()
     for row in ("Payee: 妈妈", "Amount: ¥1,200", "Arrival: next day", "Memo: none"):
         expect(page.locator(".form.open")).to_contain_text(row)
+    expect(page.locator(".form.open [data-field=amount]")).to_be_visible()
     page.get_by_role("button", name="Approve").click()
     expect(page.locator(".receipt")).to_contain_text("Sent ¥1,200 to 妈妈")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

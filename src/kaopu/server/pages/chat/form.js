@@ -2,7 +2,7 @@
 // so an approval is always of the values that the server holds for this form's id.
 
 import { fill, h, newId, single } from "../lib/dom.js";
-import { fieldList, isGuess, labelOf } from "../lib/fields.js";
+import { fieldList, labelOf } from "../lib/fields.js";
 import { asText, moment } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { alertOf, badge, field } from "../lib/ui.js";
@@ -48,7 +48,7 @@ export function openForm({ form, text }, answer) {
     fill(trouble);
     fill(
       body,
-      values(form, text),
+      values(form),
       h(
         ".row",
         h("button.primary", { onclick: single(() => send("approve")) }, icon("check"), t("form.approve")),
@@ -112,19 +112,12 @@ export function closedForm({ form, text }, ending) {
       h("span.grow.clip", t("form.past", { effect: named("effect", form.effect) })),
       badge(ENDINGS[ending], t(`ending.${ending}`)),
     ),
-    h(".stack.tight", h("p.text", wording(form, text)), values(form, text)),
+    h(".stack.tight", h("p.text", wording(form, text)), values(form)),
   );
 }
 
-/** The fields with their sources. If the wording has a line for each, they are folded away unless one is a guess. */
-function values(form, text) {
-  const list = fieldList(form.fields, (name) => schemaOf(form.parameters, name));
-  const fields = Object.values(form.fields);
-  const rows = wording(form, text).match(/^[^:：\n]{1,40}(: |：)/gm) ?? [];
-  if (fields.length < 2 || rows.length < fields.length) return list;
-  const open = fields.some(({ source }) => isGuess(source));
-  return h("details.sources", { open }, h("summary.small.muted", t("form.sources")), list);
-}
+/** The fields with their sources. They are always shown, since the wording may omit a value or name another request's. */
+const values = (form) => fieldList(form.fields, (name) => schemaOf(form.parameters, name));
 
 /** The form's text, less any line that only repeats a row of its fields. */
 function wording(form, text) {

@@ -36,7 +36,6 @@ addWords({
     "修改不会直接执行，你会收到一张新的确认单。",
   ],
   "form.json": ["This is not valid JSON.", "这不是有效的 JSON。"],
-  "form.sources": ["Where each value came from", "各项内容的来源"],
   "form.past": ["Form: {effect}", "确认单：{effect}"],
   "ending.approve": ["You approved", "你已确认"],
   "ending.reject": ["You rejected", "你已拒绝"],

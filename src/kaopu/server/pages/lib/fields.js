@@ -6,8 +6,7 @@ import { badge } from "./ui.js";
 import { addWords, has, named, t } from "./words.js";
 
 // A value that the user did not give deserves a second look.
-const TONES = { said: "good", edited: "info", inferred: "warn", document: "warn" };
-export const isGuess = (source) => TONES[source] === "warn";
+const TONES = { said: "good", edited: "info", inferred: "warn", document: "warn", calculated: "warn", remembered: "warn" };
 
 export function labelOf(name, schema = {}) {
   if (schema.title) return schema.title;
@@ -50,11 +49,19 @@ addWords({
   "source.default": ["Default", "默认值"],
   "source.inferred": ["Inferred", "推断的"],
   "source.document": ["From a document", "来自文件"],
+  "source.looked_up": ["From a lookup", "查询所得"],
+  "source.calculated": ["Worked out by the model", "模型算出的"],
+  "source.remembered": ["Remembered", "记忆中的"],
+  "source.instructed": ["Set by the service", "服务设定"],
   "origin.said": ["User said", "用户所说"],
   "origin.edited": ["User edited", "用户修改"],
   "origin.default": ["Default", "默认值"],
   "origin.inferred": ["Inferred", "推断的"],
   "origin.document": ["From a document", "来自文件"],
+  "origin.looked_up": ["From a lookup", "查询所得"],
+  "origin.calculated": ["Worked out by the model", "模型算出的"],
+  "origin.remembered": ["Remembered", "记忆中的"],
+  "origin.instructed": ["Set by the service", "服务设定"],
   // Names that many agents' parameters have.
   "field.account": ["Account", "账户"],
   "field.address": ["Address", "地址"],
