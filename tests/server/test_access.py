@@ -11,7 +11,7 @@ from tests.server.shop import KEYS, Client, token, until
 
 OPEN = {"/", "/console", "/docs", "/docs/start.js", "/openapi.json", "/healthz", "/readyz", "/signin"}
 # These name nothing of anyone's, so another user gets their own.
-OWN = {"/api/me", "/api/signout", "/api/chats", "/api/memory", "/api/memory/export"}
+OWN = {"/api/me", "/api/signout", "/api/tokens/revoke", "/api/chats", "/api/memory", "/api/memory/export"}
 
 
 def routes(app):
@@ -63,6 +63,7 @@ async def test_every_route_is_closed_to_nobody_and_to_the_wrong_user(open_shop):
         if for_operators:
             wrong.append((shop.ann, True, {403}))
         for client, named, statuses in wrong:
+            shop.bob.headers["Authorization"] = f"Bearer {token('bob')}"  # he may have just signed out
             reply = await call(client, method, path, named)
             # Bob's own first note has the same id as Ann's.
             own_item = path.startswith("/api/memory/{id") and client is shop.bob and not named
@@ -83,7 +84,8 @@ async def test_every_route_is_closed_to_nobody_and_to_the_wrong_user(open_shop):
 
 
 def _least_harm_first(route):
-    return "/users/" in route[1], "rollback" in route[1] or route[0] == "DELETE", route[0] == "DELETE", route
+    method, path = route
+    return "signout" in path, "/users/" in path, "revoke" in path, "rollback" in path or method == "DELETE", method == "DELETE", route
 
 
 async def test_a_link_signs_a_browser_in_as_user_and_as_operator(shop):

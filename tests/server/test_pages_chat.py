@@ -43,6 +43,11 @@ def order(
 def tip(amount: int, staff: str = "cook") -> None: ...
 
 
+@effect
+def wire(payee: str, amount: int) -> None:
+    raise ConnectionError("lost")
+
+
 class Talker(Clerk):
     """To "slow…" it says half and waits for its gate. To "flaky…" it does so too, and then breaks, once."""
 
@@ -65,7 +70,8 @@ class Talker(Clerk):
             "order": [Call("order", **ORDER)],
             "both": [Call("pay", amount=1), Call("order", **ORDER)],
             "tip 5": [Call("tip", amount=5)],
-            "tip": [Call("tip", amount=7)],
+            "wire Uma 5": [Call("wire", payee="Uma", amount=5)],
+            "wire Uma 500": [Call("wire", payee="Uma", amount=500)],
             "hostile": [Call("order", **ORDER | {"item": HOSTILE})],
         }
         return Reply(calls=tuple(calls[said])) if said in calls else await super().complete(request, on_text)
@@ -93,7 +99,7 @@ class Line:
 def site(tmp_path_factory, chromium):  # noqa: F811
     """The server is mounted below another app's root, as the pages must allow."""
     agents = [
-        Agent(name, Talker(), tools=[pay, order, size, tip], memory=False) for name in ("shop", "annex")
+        Agent(name, Talker(), tools=[pay, order, size, tip, wire], memory=False) for name in ("shop", "annex")
     ]
     runtime = Runtime(agents, store=f"sqlite:///{tmp_path_factory.mktemp('chat') / 'kaopu.db'}", grace=0.1)
 
@@ -159,16 +165,54 @@ def test_a_form_survives_a_reload_and_a_double_click_pays_once(chat, user):
     assert PAID[user] == [(25, "slow")]
 
 
-def test_values_that_the_wording_lists_are_not_shown_twice_unless_one_is_a_guess(chat):
+def test_a_form_shows_its_own_values_whatever_its_wording_lists(chat):
     page = chat()
     say(page, "tip 5")
     expect(page.locator(".form.open")).to_contain_text("Amount: $5")
-    expect(row(page, "amount")).to_be_hidden()
-    page.get_by_text("Where each value came from").click()
     expect(row(page, "amount")).to_be_visible()
-    say(page, "tip")
-    expect(row(page, "amount")).to_have_text("Amount7Inferred")
+    expect(row(page, "staff")).to_be_visible()
+
+
+def test_a_form_beside_an_unsettled_request_shows_what_approve_will_send(chat):
+    page = chat()
+    say(page, "wire Uma 5")
+    button(page, "Approve").click()
+    expect(page.get_by_text("Result not known yet")).to_be_visible()
+    say(page, "wire Uma 500")
+    expect(page.locator(".form.open")).to_contain_text("An earlier request")
     expect(row(page, "amount")).to_be_visible()
+    expect(row(page, "amount")).to_contain_text("500")
+
+
+@pytest.mark.parametrize(
+    ("locale", "words"),
+    [
+        ("en-US", ["From a lookup", "Worked out by the model", "Remembered", "Set by the service"]),
+        ("zh-CN", ["查询所得", "模型算出的", "记忆中的", "服务设定"]),
+    ],
+)
+def test_each_source_has_its_words_and_a_guess_stands_out(chat, locale, words):
+    badges = chat(locale=locale).evaluate(
+        """async (sources) => {
+          const { sourceBadge } = await import("./pages/lib/fields.js");
+          return sources.map((source) => sourceBadge(source)).map((b) => [b.textContent, b.matches(".warn")]);
+        }""",
+        ["looked_up", "calculated", "remembered", "instructed"],
+    )
+    assert badges == [list(pair) for pair in zip(words, [False, True, True, False], strict=True)]
+
+
+def test_a_tab_that_shows_one_user_does_not_write_into_the_account_that_signed_in_since(chat, site):
+    page = chat()
+    expect(page.locator(".composer textarea")).to_be_visible()
+    newer = page.context.new_page()
+    newer.goto(f"{site.url}/signin?token={token('李 newcomer')}")
+    say(page, "my private words")
+    expect(page.get_by_text("Someone else has signed in")).to_be_visible()
+    say(newer, "hello")
+    expect(newer.get_by_text("You said hello")).to_be_visible()
+    chats = newer.evaluate("async () => (await fetch('api/chats')).json()")["items"]
+    assert [one["title"] for one in chats] == ["hello"]
 
 
 def test_an_edit_yields_a_new_form_and_only_that_can_be_approved(chat, user):

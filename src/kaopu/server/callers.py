@@ -8,9 +8,10 @@ import json
 import os
 import secrets
 import tempfile
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
@@ -19,7 +20,7 @@ from starlette.requests import Request
 
 from kaopu.core.errors import ConfigError
 from kaopu.core.secrets import guard
-from kaopu.core.values import check_name
+from kaopu.core.values import check_name, digest
 
 Kind = Literal["backend", "user", "operator"]
 
@@ -28,14 +29,25 @@ VARIABLES = {"api_key": "KAOPU_API_KEY", "operator_key": "KAOPU_OPERATOR_KEY", "
 
 
 @dataclass(frozen=True, slots=True)
+class Signed:
+    """What a genuine token says of itself."""
+
+    id: str
+    made_at: float
+    expires_at: float
+
+
+@dataclass(frozen=True, slots=True)
 class Caller:
     """A back end acts for whichever user it names, a user for themselves, and an operator for nobody.
 
-    `name` is the user's id, or the name under which an operator's decisions are recorded.
+    `name` is the user's id, or the name under which an operator's decisions are recorded. `token` is set
+    by `Keys`, and lets the server refuse a token that has been revoked.
     """
 
     kind: Kind
     name: str = ""
+    token: Signed | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.kind not in ("backend", "user", "operator"):
@@ -56,7 +68,7 @@ def route_path(request: Request) -> str:
 class Keys:
     """The back end's key, the operators' key, and signed tokens that each stand for one user or operator.
 
-    Tokens are signed with `secret` and the key of their kind, so changing a key revokes them.
+    Tokens are signed with `secret` and the key of their kind, so changing a key revokes them all.
     """
 
     def __init__(self, api_key: str, operator_key: str | None = None, secret: str | None = None) -> None:
@@ -81,15 +93,18 @@ class Keys:
         return cls(**{name: value or saved[name] for name, value in given.items()})
 
     def token(self, caller: Caller, expires_at: float) -> str:
-        claims = {"sub": caller.name, "exp": int(expires_at)}
+        # The time is not the standard `iat`, which a server whose clock is a little behind would refuse.
+        claims = {"sub": caller.name, "exp": int(expires_at), "at": time.time(), "jti": secrets.token_hex(8)}
         return jwt.encode(claims, self._signing[caller.kind], "HS256")
 
     def holder(self, token: str) -> Caller | None:
-        """Whose token this is, if it is genuine and has not expired."""
+        """Whose token this is, if it is genuine and has not expired. Only the store knows if it was revoked."""
         kind: Kind
         for kind in ("user", "operator"):
             with suppress(jwt.InvalidTokenError):
-                return Caller(kind, jwt.decode(token, self._signing[kind], ["HS256"])["sub"])
+                claims = jwt.decode(token, self._signing[kind], ["HS256"])
+                signed = Signed(digest([kind, claims]), claims.get("at", 0), claims["exp"])  # 0.1.0 gave no time
+                return Caller(kind, claims["sub"], token=signed)
         return None
 
     def cookie(self, kind: Kind) -> str:

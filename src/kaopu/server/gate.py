@@ -12,6 +12,7 @@ import logging
 import time
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -32,6 +33,7 @@ OPEN = frozenset(
 )
 OPEN_FOLDERS = ("/pages/", "/apps/", "/docs/")
 READS = ("GET", "HEAD")
+CALLER = "kaopu-caller"  # a header of each reply, which a page sends back to say whom it is showing
 PATIENCE = 30.0  # seconds of silence in the middle of a body
 
 POLICY = (
@@ -77,6 +79,8 @@ class Gate:
                 message["headers"] = [*message["headers"]]
                 own = {name for name, _ in message["headers"]}
                 message["headers"] += [pair for pair in HEADERS.items() if pair[0] not in own]
+                if visit := scope.get(SCOPE_KEY):
+                    message["headers"].append((CALLER.encode(), _label(visit.caller).encode()))
             await send(message)
 
         request = Request(scope, receive)
@@ -111,6 +115,9 @@ class Gate:
             if visit.caller.kind != "operator":
                 for named in _named(request, content):
                     visit.user(named)
+            for app in service.apps.values():
+                if app.guard:
+                    await app.guard(visit, request)
             respond = partial(self._respond, request, body)
             if request.method != "POST" or (header := request.headers.get("idempotency-key")) is None:
                 return await respond(send)
@@ -129,16 +136,19 @@ class Gate:
     async def _identify(self, request: Request, path: str) -> Caller:
         found = self._service.authenticate(request)
         caller = await found if inspect.isawaitable(found) else found
-        if caller is None:
+        if not isinstance(caller, Caller | None):
+            raise TypeError(f"authenticate must give a Caller or None, not {type(caller).__name__}.")
+        if caller is None or await self._service.is_revoked(caller):
             raise Problem(
                 401, "unauthenticated", "Sign in, or send a key or token as `Authorization: Bearer`."
             )
-        if not isinstance(caller, Caller):
-            raise TypeError(f"authenticate must give a Caller or None, not {type(caller).__name__}.")
         if caller.kind not in admitted(path):
             raise Problem(403, "forbidden", f"This route is for: {', '.join(admitted(path))}.")
         if request.method not in READS and _cross_site(request):
             raise Problem(403, "cross_site", "Another site's page cannot make this request.")
+        expected = request.headers.get(CALLER, "")
+        if expected.startswith(f"{caller.kind}/") and expected != _label(caller):
+            raise Problem(409, "other_caller", "Someone else has signed in since this page was loaded.")
         return caller
 
     async def _body(self, request: Request, path: str) -> bytes:
@@ -196,6 +206,10 @@ class Gate:
             if visit := scope.get(SCOPE_KEY):
                 fields |= {"caller": visit.caller.kind, "user": visit.owner or visit.caller.name}
             access.info("request", extra={"fields": fields})
+
+
+def _label(caller: Caller) -> str:
+    return f"{caller.kind}/{quote(caller.name, safe='', errors='replace')}"
 
 
 def _cross_site(request: Request) -> bool:

@@ -8,10 +8,11 @@ import math
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from kaopu.core.errors import ConfigError
 from kaopu.core.outcomes import Outcome
@@ -20,7 +21,7 @@ from kaopu.runtime.follow import Follower
 from kaopu.runtime.runtime import Runtime
 from kaopu.runtime.tickets import Ticket
 from kaopu.server import inspection, runs
-from kaopu.server.callers import Authenticate, Keys
+from kaopu.server.callers import Authenticate, Caller, Keys
 from kaopu.server.feeds import Feeds, reply_to
 from kaopu.server.folds import Folds
 from kaopu.server.idempotency import Idempotency
@@ -29,7 +30,11 @@ from kaopu.server.metrics import Metrics
 from kaopu.server.problems import stopping
 from kaopu.server.tasks import Tasks
 from kaopu.server.transcripts import Transcripts
+from kaopu.store import revocations
 from kaopu.store.served import sweep
+
+if TYPE_CHECKING:
+    from kaopu.server.visit import Visiting
 
 SWEEP = 60.0
 CATCH_UP = 2.0  # seconds that a list waits for its projection, which has a backlog on an old journal
@@ -48,6 +53,8 @@ class App:
         max_body: The limit in bytes for `/api/agents/NAME/…`, if it takes uploads.
         present: Turns an outcome into a task's `result`, or gives None for the usual reply.
         start: Given the running runtime, begins the app's background work, as with `runtime.repeat`.
+        guard: Awaited before every route that needs credentials, the built-in ones too, with the visit and the
+            request. It raises `Problem` to refuse the request.
     """
 
     name: str
@@ -57,6 +64,7 @@ class App:
     present: Callable[[Outcome], Any] | None = None
     start: Callable[[Runtime], object] | None = None
     console: str | None = None
+    guard: Callable[[Visiting, Request], Awaitable[None]] | None = None
 
 
 class Service:
@@ -124,6 +132,20 @@ class Service:
 
         ticket.outcome.add_done_callback(ended)
         return ticket
+
+    async def is_revoked(self, caller: Caller) -> bool:
+        """The store is asked each time, so a revocation holds on every server at once."""
+        return (token := caller.token) is not None and await self.runtime.database.read(
+            lambda db: revocations.is_revoked(db, token.id, caller.kind, caller.name, token.made_at)
+        )
+
+    async def revoke(self, caller: Caller) -> None:
+        """Revoke the token that `caller` came from; or if it came from none, all of that user's or operator's."""
+        if token := caller.token:
+            work = partial(revocations.revoke_one, token_id=token.id, expires_at=token.expires_at)
+        else:
+            work = partial(revocations.revoke_all, kind=caller.kind, name=caller.name)
+        await self.runtime.database.write(work, scope=caller.name)
 
     async def catch_up(self) -> None:
         """Make the lists show what has just happened."""

@@ -192,6 +192,14 @@ class TokenRequest(Body):
     seconds: int = Field(12 * 3600, ge=1, le=30 * 86_400)
 
 
+class Revocation(Body):
+    token: str | None = Field(None, max_length=8000, description="Without it, all of the holder's are revoked.")
+
+
+class OperatorRevocation(Revocation):
+    operator: Name | None = Field(None, description="In place of `user_id`: the name on an operator's links.")
+
+
 class Token(BaseModel):
     token: str
     expires_at: float

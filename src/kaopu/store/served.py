@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from sqlalchemy import BigInteger, Column, Connection, Double, Index, Integer, LargeBinary, Table, Text
 
 from kaopu.store.tables import Serial, metadata
@@ -34,6 +36,14 @@ tasks = Table(
     Column("result", Text),
     Column("at", Double, nullable=False),  # when it was accepted
     Column("expires_at", Double, index=True),  # NULL while it is pending
+)
+
+revocations = Table(
+    "kaopu_revocations",
+    metadata,
+    Column("key", Text, primary_key=True),  # a digest of one token, or of the holder of many
+    Column("at", Double, nullable=False),
+    Column("expires_at", Double, index=True),  # when the one token would have expired; NULL for a holder
 )
 
 chats = Table(
@@ -77,10 +87,11 @@ runs = Table(
 
 
 def sweep(connection: Connection, now: float) -> bool:
-    """Delete a batch of expired idempotency keys and tasks. True if more may be left."""
+    """Delete a batch of expired idempotency keys, tasks and revocations. True if more may be left."""
     more = False
-    for key in (requests.c.key, tasks.c.id):
-        expired = key.table.c.expires_at <= now
+    # A revocation outlasts its token by a day, in case a server's clock is behind or is set back.
+    for key, until in ((requests.c.key, now), (tasks.c.id, now), (revocations.c.key, time.time() - 86_400)):
+        expired = key.table.c.expires_at <= until
         batch = key.table.select().with_only_columns(key).where(expired).limit(SWEEP_BATCH)
         # `expired` is tested again, because a key can be claimed anew while this waits for its row.
         more |= connection.execute(key.table.delete().where(key.in_(batch), expired)).rowcount == SWEEP_BATCH

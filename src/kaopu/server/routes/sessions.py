@@ -1,4 +1,4 @@
-"""Who the caller is, tokens for browsers, and signing out."""
+"""Who the caller is, tokens for browsers, signing out, and revoking."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from kaopu.server.callers import Caller, Keys
 from kaopu.server.problems import Problem
 from kaopu.server.routes.site import PAGES
 from kaopu.server.service import Service
-from kaopu.server.shapes import AgentSummary, Me, Token, TokenRequest
+from kaopu.server.shapes import AgentSummary, Me, OperatorRevocation, Revocation, Token, TokenRequest
 from kaopu.server.visit import Visit
 
 router = APIRouter(tags=["sessions"])
@@ -56,12 +56,13 @@ async def sign_in(token: str, request: Request, app: str | None = None) -> Respo
 
     For an app, the cookie outlasts the browser's closing, until the token expires.
     """
-    keys = _keys(request.app.state.service)
-    if not (caller := keys.holder(token)):
+    service: Service = request.app.state.service
+    keys = _keys(service)
+    if not (caller := keys.holder(token)) or await service.is_revoked(caller):
         if "text/html" in request.headers.get("accept", ""):
             return FileResponse(PAGES / "expired.html", 401)
-        raise Problem(401, "unauthenticated", "This link is wrong or has expired. Get a new one.")
-    to_app = caller.kind == "user" and app in request.app.state.service.apps
+        raise Problem(401, "unauthenticated", "This link is wrong, has expired or was revoked. Get a new one.")
+    to_app = caller.kind == "user" and app in service.apps
     page = f"./apps/{quote(app or '')}/" if to_app else "./" if caller.kind == "user" else "./console"
     response = Response(status_code=303, headers={"Location": page})
     secure = request.url.scheme == "https"
@@ -80,8 +81,32 @@ async def sign_in(token: str, request: Request, app: str | None = None) -> Respo
 @router.post("/api/signout", status_code=204)
 @router.post("/api/console/signout", status_code=204, name="operator_sign_out")
 async def sign_out(visit: Visit, request: Request, response: Response) -> None:
-    """Remove the cookie. The token itself stays valid until it expires."""
+    """Revoke the token that this request came with, and so the link that gave it, and remove the cookie."""
+    if visit.caller.token:
+        await visit.service.revoke(visit.caller)
     response.delete_cookie(_keys(visit.service).cookie(visit.caller.kind), _root(request))
+
+
+@router.post("/api/tokens/revoke", status_code=204)
+async def revoke(body: Revocation, visit: Visit) -> None:
+    """Revoke one of a user's tokens, or with no `token`, all that have been made for them so far."""
+    await _revoke(visit.service, Caller("user", visit.user(body.user_id)), body.token)
+
+
+@router.post("/api/console/tokens/revoke", status_code=204)
+async def operator_revoke(body: OperatorRevocation, visit: Visit) -> None:
+    """The same, for the user or the operator who is named."""
+    if bool(body.user_id) == bool(body.operator):
+        raise Problem(422, "invalid", "Name either a user_id or an operator.")
+    holder = Caller("user", body.user_id) if body.user_id else Caller("operator", body.operator or "")
+    await _revoke(visit.service, holder, body.token)
+
+
+async def _revoke(service: Service, holder: Caller, token: str | None) -> None:
+    revoked = holder if token is None else _keys(service).holder(token)
+    if revoked is None or revoked != holder:
+        raise Problem(404, "not_found", "That is not a token of theirs, or it has expired.")
+    await service.revoke(revoked)
 
 
 def _root(request: Request) -> str:

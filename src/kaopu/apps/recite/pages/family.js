@@ -38,6 +38,10 @@ function childCard(child) {
     const address = new URL((await send(`${route}/link`)).link, ROOT).href;
     fill(said, field(t("linkHint", { name: child.name }), h("input", { readonly: true, value: address, onfocus: ({ target }) => target.select() })));
   });
+  const unshare = acting(said, async () => {
+    await drop(`${route}/link`);
+    fill(said, notice("good", t("unlinked", { name: child.name })));
+  });
   const erase = acting(said, async () => {
     if (!(await confirmed(t("erase.title", { name: child.name }), t("erase.text"), t("erase")))) return;
     await drop(route);
@@ -48,7 +52,7 @@ function childCard(child) {
   return h(
     ".card.stack.tight",
     h(".row", h("h3.grow", nameOf(child)), h("label.row.muted", t("passMark"), h("select", { value: child.pass_mark, onchange: setMark }, options))),
-    h(".row", h("button.chip", { onclick: share }, t("link")), h("a.button.chip", { href: new URL(`${API}${route}/export`, ROOT), download: true }, t("export")), h("button.chip.danger", { onclick: erase }, t("erase"))),
+    h(".row", h("button.chip", { onclick: share }, t("link")), h("button.chip", { onclick: unshare }, t("unlink")), h("a.button.chip", { href: new URL(`${API}${route}/export`, ROOT), download: true }, t("export")), h("button.chip.danger", { onclick: erase }, t("erase"))),
     said,
   );
 }

@@ -124,6 +124,8 @@ addWords({
   passMark: ["Pass mark", "达标线"],
   saved: ["Saved.", "已保存。"],
   link: ["Sign-in link", "登录链接"],
+  unlink: ["Sign out everywhere", "退出所有设备"],
+  unlinked: ["{name} is signed out everywhere, and earlier links no longer work.", "{name}已在所有设备上退出，之前的链接都已失效。"],
   linkHint: ["Open this on the device that {name} uses. Anyone who has it can sign in as them.", "在{name}的设备上打开。拿到链接的人都能登录，请不要外传。"],
   export: ["Export", "导出数据"],
   erase: ["Erase", "删除数据"],

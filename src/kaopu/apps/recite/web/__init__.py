@@ -25,7 +25,8 @@ def app(speech: str | Recogniser | None = None) -> App:
     router.include_router(attempts.speech_router(recogniser(speech) if isinstance(speech, str) else speech))
     router.include_router(texts.router)
     router.include_router(families.router)
-    return App(NAME, router, Path(__file__).parent.parent / "pages", MAX_UPLOAD, _present)
+    pages = Path(__file__).parent.parent / "pages"
+    return App(NAME, router, pages, MAX_UPLOAD, _present, guard=families.guard)
 
 
 def _present(outcome: Outcome) -> object:

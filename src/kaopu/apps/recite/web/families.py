@@ -7,7 +7,7 @@ import time
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import AfterValidator, BaseModel, Field
 from sqlalchemy import Connection
 
@@ -16,6 +16,7 @@ from kaopu.apps.recite.records import people, progress
 from kaopu.apps.recite.records.people import Pupil
 from kaopu.apps.recite.web.access import acting_for
 from kaopu.server import Body, Caller, Problem, Visit
+from kaopu.server.callers import route_path
 from kaopu.server.shapes import Name
 
 router = APIRouter()
@@ -88,6 +89,13 @@ async def _in_charge_of(visit: Visit, user_id: str | None, pupil_id: str | None)
     return pupil
 
 
+async def guard(visit: Visit, request: Request) -> None:
+    """The server's own route for erasing a user is closed to a child, as the coach's is."""
+    erases = request.method == "DELETE" and route_path(request).startswith("/api/users/")
+    if erases and visit.caller.kind == "user":
+        await _in_charge_of(visit, None, None)
+
+
 @router.get("/family")
 async def family(visit: Visit, user_id: Name | None = None) -> Family:
     """The user and their children, each with the pass mark and the time zone that apply."""
@@ -146,6 +154,12 @@ async def link(pupil_id: Name, body: Body, visit: Visit) -> Link:
         link=f"signin?token={keys.token(Caller('user', pupil.id), expires_at)}&app={NAME}",
         expires_at=expires_at,
     )
+
+
+@router.delete("/pupils/{pupil_id}/link", status_code=204)
+async def revoke_links(pupil_id: Name, visit: Visit, user_id: Name | None = None) -> None:
+    """Revoke every link made for the pupil so far, which signs them out on all devices."""
+    await visit.service.revoke(Caller("user", (await _in_charge_of(visit, user_id, pupil_id)).id))
 
 
 @router.get("/pupils/{pupil_id}/export")

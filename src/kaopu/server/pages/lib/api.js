@@ -5,6 +5,9 @@ import { has, t } from "./words.js";
 /** The server's root, wherever it is mounted. */
 export const ROOT = new URL("../../", import.meta.url);
 
+// Tabs share one cookie. Each request says whom this page first spoke for, and the server refuses it for anyone else.
+let caller = null;
+
 /** A problem document. `message` is fit to show, and `status` is 0 if the server was not reached. */
 export class Problem extends Error {
   constructor({ status = 0, code = "offline", detail = "" } = {}) {
@@ -39,12 +42,13 @@ export async function request(method, route, { query = {}, body, key, headers, s
   for (const [name, value] of Object.entries(query)) {
     if (value != null && value !== "") url.searchParams.set(name, value);
   }
-  headers = { ...headers, ...(key && { "Idempotency-Key": key }) };
+  headers = { ...headers, ...(key && { "Idempotency-Key": key }), ...(caller && { "Kaopu-Caller": caller }) };
   if (body && !(body instanceof FormData || body instanceof Blob)) {
     body = JSON.stringify(body);
     headers["Content-Type"] = "application/json";
   }
   const response = await reached(fetch(url, { method, headers, body, signal }));
+  caller ??= response.headers.get("Kaopu-Caller");
   if (response.ok) return response;
   const document = await response.json().catch(() => ({}));
   throw new Problem({ code: "error", ...document, status: response.status });

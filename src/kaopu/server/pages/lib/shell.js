@@ -3,7 +3,7 @@
 import { get, post, ROOT } from "./api.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
-import { empty, show } from "./ui.js";
+import { alertOf, empty, show } from "./ui.js";
 import { language, switchLanguage, t } from "./words.js";
 
 /**
@@ -40,11 +40,13 @@ export function startPage({ title, operator = false }, render) {
         h("pre", `kaopu link --${operator ? "operator" : "user"} NAME`),
       );
     }
-    // An app with its own way to sign in has no such route, and the page stays as it is.
+    // A sign-out that failed must not look like one that worked. With 401 or 409 this visitor is out already,
+    // and 404 is from an app with its own way to sign in.
     const signOut = () =>
-      post(`${api}/signout`)
-        .catch(() => {})
-        .then(() => location.reload());
+      post(`${api}/signout`).then(
+        () => location.reload(),
+        (error) => ([401, 404, 409].includes(error.status) ? location.reload() : fill(main, alertOf(error))),
+      );
     const leave = h(
       "button.quiet",
       { "aria-label": t("signOut"), title: t("signOut"), onclick: signOut },

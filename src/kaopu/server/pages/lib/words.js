@@ -72,6 +72,10 @@ addWords({
   ],
   "problem.offline": ["The server cannot be reached. Check your connection.", "连不上服务器，请检查网络。"],
   "problem.unauthenticated": ["You are signed out. Open a new sign-in link.", "登录已失效，请重新打开登录链接。"],
+  "problem.other_caller": [
+    "Someone else has signed in on this browser, so nothing was sent. Reload the page.",
+    "这个浏览器已换成别的账号登录，内容没有发送。请刷新页面。",
+  ],
   "problem.forbidden": ["You do not have access to this.", "你没有访问权限。"],
   "problem.not_found": ["This does not exist, or has been deleted.", "内容不存在，或已被删除。"],
   "problem.rate_limited": ["Too many requests. Wait a moment.", "操作太频繁，请稍候再试。"],
