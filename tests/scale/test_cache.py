@@ -53,6 +53,13 @@ async def test_a_value_may_be_refused_and_is_gone_once_its_user_is_forgotten(hot
     assert await hot.ask(("KEYS", "*")) == [[]]
 
 
+async def test_a_user_has_only_so_many_bytes(hot, monkeypatch):
+    monkeypatch.setattr("kaopu.store.cache.PER_USER", 60)
+    cache, reports = Cache(hot, "shop"), Reports()
+    assert [await reports.get(cache, version=version) for version in (1, 1, 2, 2)] == [1, 1, 2, 3]
+    assert [await reports.get(cache, owner="bob") for _ in range(2)] == [4, 4]
+
+
 async def test_every_value_has_a_short_life(hot, monkeypatch):
     monkeypatch.setattr("kaopu.store.cache.LIFE", LIFE)
     for user in range(20):

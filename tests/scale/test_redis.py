@@ -8,7 +8,7 @@ from kaopu.core.stream import Delta, Retracted
 from kaopu.models.fallback import Policy
 from kaopu.runtime.breakers import share_breakers
 from kaopu.server.feeds import Feeds
-from kaopu.server.limits import Limits, Rate
+from kaopu.server.limits import Rate
 from kaopu.server.problems import Problem
 from kaopu.store.hot import Hot
 from kaopu.testing import FakeClock, ScriptedModel
@@ -35,7 +35,7 @@ def test_a_bad_url_says_how_to_write_one():
 
 async def test_servers_share_a_users_bucket_and_keep_their_own_when_redis_stops(redis):
     hot, clock = Hot(redis.url), FakeClock()
-    one, other = rates = [Rate(Limits(burst=10, rate=1), clock) for _ in range(2)]
+    one, other = rates = [Rate("kaopu:rates", 10, 1, clock) for _ in range(2)]
 
     async def spend(rate, times, user="ann"):
         for _ in range(times):

@@ -85,7 +85,14 @@ async def test_every_route_is_closed_to_nobody_and_to_the_wrong_user(open_shop):
 
 def _least_harm_first(route):
     method, path = route
-    return "signout" in path, "/users/" in path, "revoke" in path, "rollback" in path or method == "DELETE", method == "DELETE", route
+    return (
+        "signout" in path,
+        "/users/" in path,
+        "revoke" in path,
+        "rollback" in path or method == "DELETE",
+        method == "DELETE",
+        route,
+    )
 
 
 async def test_a_link_signs_a_browser_in_as_user_and_as_operator(shop):

@@ -25,7 +25,7 @@ async def test_a_long_chat_is_read_on_and_starts_afresh_once_erased(shop, monkey
         await shop.ann.say(text, chat_id="c")
         kept = await shop.ann.read("/api/chats/c")
     assert sum(reads) <= len(await shop.runtime.chat("c", user="ann").journal())
-    shop.app.state.service.transcripts._readings._kept.clear()
+    shop.app.state.service.transcripts._readings._kept.pop("c")
     assert await shop.ann.read("/api/chats/c") == kept
     await shop.runtime.erase(user="ann")
     await shop.bob.say("mine now", chat_id="c")
@@ -51,7 +51,7 @@ async def test_runs_of_a_long_chat_are_read_on_and_look_as_if_read_afresh(shop, 
         kept = await details()
     assert len(kept) == 4
     assert [entry.seq for entry in read] == list(range(1, len(read) + 1))
-    shop.app.state.service.inspections._kept.clear()
+    shop.app.state.service.inspections._kept.pop("c")
     assert await details() == kept
 
     await shop.runtime.chat("c", user="ann").cancel()

@@ -30,7 +30,11 @@ async def test_signing_out_ends_that_token_on_every_server_and_no_other(open_sho
     assert await works(other, laptop, f"{api}/me")
     await one.nobody.get("/signin", params={"token": laptop})
     assert (await one.nobody.post(f"{api}/signout")).status_code == 204
-    assert [await works(other, key, f"{api}/me") for key in (laptop, f"{laptop}=", phone)] == [False, False, True]
+    assert [await works(other, key, f"{api}/me") for key in (laptop, f"{laptop}=", phone)] == [
+        False,
+        False,
+        True,
+    ]
 
 
 async def test_one_token_is_revoked_only_for_its_own_user(shop):

@@ -1,3 +1,4 @@
+from .confinement import confined as confined
 from .content import Content as Content, Limits as Limits, Page as Page, Unreadable as Unreadable
 from .extraction import extract as extract
 from .fields.result import (
@@ -20,3 +21,4 @@ from .read import SUFFIXES as SUFFIXES, read_bytes as read_bytes, read_file as r
 from .sheet import Span as Span
 from .sources import picture as picture
 from .text import decode as decode
+from .uploads import extract_upload as extract_upload

@@ -23,6 +23,9 @@ class Unreadable(InputError):
         self.reason = reason
         self.name = name
 
+    def __reduce__(self) -> tuple[type[Unreadable], tuple[Cause, str, str]]:
+        return type(self), (self.cause, self.reason, self.name)
+
 
 @dataclass(frozen=True, slots=True)
 class Limits:

@@ -37,7 +37,7 @@ def load(path: str | os.PathLike[str], limits: Limits) -> bytes:
 
 
 def read_bytes(data: bytes, name: str = "", limits: Limits = _DEFAULT) -> Content:
-    """As `read_file`, for an upload. `name` tells the kinds of text apart, and appears in errors."""
+    """As `read_file`. `name` tells the kinds of text apart, and appears in errors. Read an upload `confined`."""
     try:
         content = _read(data, Path(name).suffix.lower(), limits)
     except Unreadable as error:

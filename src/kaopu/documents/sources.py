@@ -96,11 +96,16 @@ def open_file(data: bytes, name: str, limits: Limits) -> Opened:
 
 def picture(data: bytes, page: int = 1, limits: Limits = LIMITS) -> bytes | None:
     """A page of a PDF or an image as the JPEG that boxes refer to; None for other formats. It blocks."""
-    if not (image_format(data) or _is_pdf(data)):
+    if not has_pictures(data):
         return None
     saved = io.BytesIO()
     _picture(data, page, limits).save(saved, "JPEG", quality=80)
     return saved.getvalue()
+
+
+def has_pictures(data: bytes) -> bool:
+    """Whether the file's pages can be drawn, and so may need OCR."""
+    return bool(image_format(data)) or _is_pdf(data)
 
 
 def _is_pdf(data: bytes) -> bool:

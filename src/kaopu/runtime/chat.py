@@ -129,6 +129,12 @@ class Chat:
         """The forms and questions that the user can still answer, oldest first."""
         return (await self._drivers.current(self._address)).waiting
 
+    async def size(self, *, load: bool = True) -> int:
+        """About how many bytes the chat takes in memory. Without `load`, it is 0 if this process holds none."""
+        if load:
+            await self._drivers.current(self._address)
+        return self._drivers.size(self._address)
+
     async def state(self) -> ChatState:
         """The fold of the journal as it is now."""
         return fold(await self.journal())

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections import OrderedDict
 from collections.abc import Mapping
+from itertools import islice
 
 from kaopu.core.errors import KaopuError, NotFound, NotOwner, StoreError
 from kaopu.core.events import Input
 from kaopu.core.outcomes import Outcome
 from kaopu.core.state import ChatState
+from kaopu.core.weight import Recent, weigh
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.driver import LEASE, POLL, Driver
 from kaopu.runtime.session import Services, Session
@@ -19,7 +20,8 @@ from kaopu.store.journal import Address
 
 log = logging.getLogger("kaopu")
 
-CACHED = 2000  # idle chats whose state is kept
+CACHED, CACHED_BYTES = 2000, 100_000_000  # of idle chats whose state is kept
+EVENT_BYTES = 500  # what an event leaves in a state, apart from its texts
 RESUMED = 200  # chats taken up in one sweep
 REST = 30.0  # seconds before a chat that could not be driven is tried again
 
@@ -30,7 +32,7 @@ class Drivers:
         self.open = False
         self.sweeping = True  # a worker is given its chats instead
         self._busy: dict[Address, Driver] = {}
-        self._idle: OrderedDict[Address, Session] = OrderedDict()
+        self._idle: Recent[Address, Session] = Recent(CACHED, CACHED_BYTES)
         self._resting: dict[Address, float] = {}
         self._held: set[int] = set()  # leases that ended drivers did not give up
 
@@ -43,7 +45,7 @@ class Drivers:
                 "The runtime is not running. Use it inside `async with Runtime(...) as runtime`."
             )
         if address not in self._busy:
-            session = self._idle.pop(address) if address in self._idle else self.new_session(address)
+            session = self._idle.pop(address) or self.new_session(address)
             self._busy[address] = Driver(session, self._ended)
             self.services.busy = len(self._busy)
         return self._busy[address]
@@ -60,6 +62,11 @@ class Drivers:
     async def current(self, address: Address) -> ChatState:
         """The chat's state, up to date and without folding it again. It is the driver's own: only look."""
         return await self.driver(address).look()
+
+    def size(self, address: Address) -> int:
+        """About how many bytes of the chat's state this process holds."""
+        session = self._busy[address].session if address in self._busy else self._idle.get(address)
+        return _size(session) if session else 0
 
     async def sweep(self) -> list[Driver]:
         """Recovery and reconciliation: take up chats whose driver died or whose timer has come."""
@@ -125,8 +132,9 @@ class Drivers:
         for driver in drivers:
             driver.abort(error)
         await asyncio.gather(*(driver.task for driver in drivers), return_exceptions=True)
-        for address in [address for address in self._idle if owner in (None, address.owner)]:
-            del self._idle[address]
+        for address, _ in self._idle.items():
+            if owner in (None, address.owner):
+                self._idle.pop(address)
 
     def disown(self) -> None:
         self._held.clear()
@@ -138,9 +146,20 @@ class Drivers:
         if session.stream and session.lease[0] == self.services.name:
             self._held.add(session.stream)
         if not driver.error:
-            self._idle[session.address] = session
-            if len(self._idle) > CACHED:
-                self._idle.popitem(last=False)
+            self._idle.put(session.address, session, _size(session))
         elif self.open and not isinstance(driver.error, NotFound | NotOwner):
             rest = 1 if isinstance(driver.error, StoreError) else REST
             self._resting[session.address] = self.services.clock.now() + rest
+
+
+def _size(session: Session) -> int:
+    """About how many bytes a chat's state takes. Only what is new since the last time is weighed."""
+    state = session.state
+    said, called, written, size = session.scratch.get("size", (0, 0, 0, 0))
+    for message in islice(reversed(state.messages.values()), max(0, len(state.messages) - said)):
+        size += weigh((message.text, message.images))
+    for call in islice(reversed(state.calls.values()), max(0, len(state.calls) - called)):
+        size += weigh((call.arguments, call.result))
+    size += sum(weigh(entry.content) for entry in state.history[written:] if entry.role != "user")
+    session.scratch["size"] = len(state.messages), len(state.calls), len(state.history), size
+    return int(size + state.head * EVENT_BYTES)

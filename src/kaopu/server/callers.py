@@ -103,7 +103,9 @@ class Keys:
         for kind in ("user", "operator"):
             with suppress(jwt.InvalidTokenError):
                 claims = jwt.decode(token, self._signing[kind], ["HS256"])
-                signed = Signed(digest([kind, claims]), claims.get("at", 0), claims["exp"])  # 0.1.0 gave no time
+                signed = Signed(
+                    digest([kind, claims]), claims.get("at", 0), claims["exp"]
+                )  # 0.1.0 gave no time
                 return Caller(kind, claims["sub"], token=signed)
         return None
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import asyncio
 import secrets
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from kaopu.core.clock import Clock
 from kaopu.core.outcomes import Outcome
 from kaopu.core.stream import Progress, Retracted
 from kaopu.core.values import dumps
+from kaopu.core.weight import Recent, weigh
 from kaopu.runtime.chat import Chat
 from kaopu.runtime.tickets import Listener, Ticket
 from kaopu.server.problems import problem_of
@@ -29,7 +29,7 @@ Submit = Callable[[Listener], Awaitable[Ticket]]
 
 HEARTBEAT = 15.0  # proxies drop a connection that is silent for long
 LINGER = 60.0  # seconds for which an ended feed is kept
-MAX_ENDED = 1000
+MAX_ENDED, ENDED_BYTES = 1000, 30_000_000
 
 
 class EventStream(StreamingResponse):
@@ -106,27 +106,27 @@ END = "end"  # the outcome's event id
 class Feeds:
     def __init__(self, clock: Clock, hot: Hot | None = None) -> None:
         self._clock, self._relay = clock, Relay(hot) if hot else None
-        self._feeds: dict[object, Feed] = {}
-        self._ended: OrderedDict[object, float] = OrderedDict()
+        self._live: dict[object, Feed] = {}
+        self._ended: Recent[object, tuple[Feed, float]] = Recent(MAX_ENDED, ENDED_BYTES)
 
     async def open(self, chat: Chat, submit: Submit) -> Feed:
         """The feed of the input that `submit` hands in: a new one, unless that input already has one."""
         feed = Feed(chat)
         ticket = feed.ticket = await submit(feed.hear)
         key = ticket.stream, ticket.id
-        if earlier := self._feeds.get(key):
+        if earlier := self._live.get(key) or (self._ended.get(key) or (None, 0))[0]:
             # An ended feed stands only while its outcome is still the latest.
             if not earlier.ticket.outcome.done() or _outcome(earlier.ticket) == _outcome(ticket):
                 ticket.outcome.cancel()
                 return earlier
-            self._ended.pop(key, None)
-        self._feeds[key] = feed
+            self._ended.pop(key)
+        self._live[key] = feed
 
         def ended(_: object) -> None:
             feed.wake()
-            if self._feeds.get(key) is feed:
-                self._ended[key] = self._clock.now()
-                self.prune()
+            if self._live.get(key) is feed:
+                del self._live[key]
+                self._ended.put(key, (feed, self._clock.now()), weigh((feed.items, _outcome(ticket))))
 
         ticket.outcome.add_done_callback(ended)
         if self._relay:
@@ -135,8 +135,10 @@ class Feeds:
 
     def prune(self) -> None:
         old = self._clock.now() - LINGER
-        while self._ended and (len(self._ended) > MAX_ENDED or next(iter(self._ended.values())) <= old):
-            del self._feeds[self._ended.popitem(last=False)[0]]
+        for key, (_, ended_at) in self._ended.items():
+            if ended_at > old:
+                break
+            self._ended.pop(key)
 
 
 async def reply_to(chat: Chat, outcome: Outcome | None) -> Reply:

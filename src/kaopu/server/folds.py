@@ -9,10 +9,13 @@ from typing import Generic, Protocol, TypeVar
 
 from kaopu.core.events import Entry
 from kaopu.core.state import ChatState
+from kaopu.core.weight import Recent, weigh
 from kaopu.runtime.runtime import Runtime
+from kaopu.server.limits import Turns
 from kaopu.store.journal import Address
 
-LONG = 200  # events from which a chat's view is kept
+LONG, LARGE = 200, 1_000_000  # events, or bytes, from which a chat's view is kept
+KEPT_BYTES = 60_000_000
 LINGER = 300.0  # seconds for which one is kept
 
 
@@ -27,22 +30,32 @@ V = TypeVar("V", bound=View)
 
 class Folds(Generic[V]):
     def __init__(self, runtime: Runtime, new: Callable[[], V], most: int) -> None:
-        self._runtime, self._new, self._most = runtime, new, most
-        self._kept: dict[str, tuple[V, int, float]] = {}  # with its stream and last use, the oldest first
+        self._runtime, self._new = runtime, new
+        self._kept: Recent[str, tuple[V, int, int, float]] = Recent(
+            most, KEPT_BYTES
+        )  # stream, size, last use
+        self._turns = Turns()
 
     @asynccontextmanager
     async def of(self, address: Address) -> AsyncIterator[V]:
-        """The chat's view, up to date. No other request shares it until the block ends."""
-        view, known, _ = self._kept.pop(address.chat, None) or (self._new(), None, 0)
-        stream, entries = await self._runtime.journal.read(address, known, view.state.head)
-        if not stream or stream.id != known:  # it was erased, and may have been begun again
-            view = self._new()
-        await asyncio.to_thread(view.go_on, address.chat, entries)
-        yield view
-        if stream and view.state.head >= LONG:
-            self._kept[address.chat] = view, stream.id, self._runtime.clock.now()
-            self.prune()
+        """The chat's view, up to date. One user's chats are read one at a time, since each is loaded whole."""
+        async with self._turns.of(address.owner):
+            view, known, size, _ = self._kept.pop(address.chat) or (self._new(), None, 0, 0)
+            stream, entries = await self._runtime.journal.read(address, known, view.state.head)
+            if not stream or stream.id != known:  # it was erased, and may have been begun again
+                view, size = self._new(), 0
+
+            def go_on() -> int:
+                view.go_on(address.chat, entries)
+                return weigh(entries)
+
+            size += await asyncio.to_thread(go_on)
+            yield view
+            if stream and (view.state.head >= LONG or size >= LARGE):
+                self._kept.put(address.chat, (view, stream.id, size, self._runtime.clock.now()), size)
 
     def prune(self) -> None:
         old = self._runtime.clock.now() - LINGER
-        self._kept = {chat: kept for chat, kept in list(self._kept.items())[-self._most :] if kept[2] > old}
+        for chat, (*_, used) in self._kept.items():
+            if used <= old:
+                self._kept.pop(chat)

@@ -10,6 +10,8 @@ import hashlib
 import inspect
 import logging
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -22,6 +24,7 @@ from kaopu.core.errors import InputError
 from kaopu.core.values import check_name, digest, loads
 from kaopu.server.callers import OPERATOR_PATHS, Caller, route_path
 from kaopu.server.idempotency import key_of
+from kaopu.server.limits import counted
 from kaopu.server.problems import Problem, problem_of
 from kaopu.server.service import Service
 from kaopu.server.visit import SCOPE_KEY, Visiting
@@ -35,6 +38,9 @@ OPEN_FOLDERS = ("/pages/", "/apps/", "/docs/")
 READS = ("GET", "HEAD")
 CALLER = "kaopu-caller"  # a header of each reply, which a page sends back to say whom it is showing
 PATIENCE = 30.0  # seconds of silence in the middle of a body
+# Validating a JSON value, and above all refusing one, is as much work as passing on a thousand bytes.
+MAX_VALUES, VALUE_BYTES = 50_000, 1000
+UNCOUNTED = 2000  # bytes of JSON that are too few to hold many values
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; font-src 'self'; "
@@ -106,32 +112,36 @@ class Gate:
         service.start()
         visit = request.scope[SCOPE_KEY] = Visiting(service, await self._identify(request, path))
         user = visit.user() if visit.caller.kind == "user" else None
-        # Operators come in even when it is full, since that is when they are needed.
-        if seated := visit.caller.kind != "operator":
-            service.requests.take(user)
-        try:
-            body = b"" if request.method in READS else await self._body(request, path)
-            content = _parse(request, body)
-            if visit.caller.kind != "operator":
+        with ExitStack() as seats:
+            # Operators come in even when it is full, since that is when they are needed.
+            if seated := visit.caller.kind != "operator":
+                seats.callback(service.requests.take(user))
+
+            def hold(size: int) -> None:
+                if seated:
+                    seats.callback(service.bodies.take(user, size))
+
+            body = b"" if request.method in READS else await self._body(request, path, hold)
+            visit.charge(len(body))
+            content = _parse(request, body, visit)
+            if seated:
                 for named in _named(request, content):
                     visit.user(named)
             for app in service.apps.values():
                 if app.guard:
                     await app.guard(visit, request)
             respond = partial(self._respond, request, body)
-            if request.method != "POST" or (header := request.headers.get("idempotency-key")) is None:
+            header = request.headers.get("idempotency-key") if request.method == "POST" else None
+            fingerprint = "" if header is None else _fingerprint(request, path, content)
+            del content  # the route parses the body for itself
+            if header is None:
                 return await respond(send)
             key = key_of(header, visit.caller, visit.owner)
-            claimed = await service.idempotency.claim(
-                key, _fingerprint(request, path, content), visit.owner or ""
-            )
+            claimed = await service.idempotency.claim(key, fingerprint, visit.owner or "")
             if isinstance(claimed, Response):
                 return await claimed(request.scope, request.receive, send)
             visit.seed = claimed
             return await service.idempotency.record(key, respond, send, lambda: visit.owner)
-        finally:
-            if seated:
-                service.requests.leave(user)
 
     async def _identify(self, request: Request, path: str) -> Caller:
         found = self._service.authenticate(request)
@@ -151,14 +161,16 @@ class Gate:
             raise Problem(409, "other_caller", "Someone else has signed in since this page was loaded.")
         return caller
 
-    async def _body(self, request: Request, path: str) -> bytes:
+    async def _body(self, request: Request, path: str, hold: Callable[[int], None]) -> bytes:
+        """`hold` is asked for room for a large body's bytes as they arrive."""
         limit = self._service.limits.max_body
         for app in self._service.apps.values():
             if app.max_body and path.startswith(f"/api/agents/{app.name}/"):
                 limit = app.max_body
         declared = request.headers.get("content-length", "")
         parts: list[bytes] = []
-        size, more = 0, not (declared.isdecimal() and int(declared[:18]) > limit)
+        size = held = 0
+        more = not (declared.isdecimal() and int(declared[:18]) > limit)
         while more and size <= limit:
             try:
                 async with asyncio.timeout(PATIENCE):
@@ -169,6 +181,9 @@ class Gate:
                 raise ClientDisconnect
             parts.append(message.get("body", b""))
             size, more = size + len(parts[-1]), message.get("more_body", False)
+            if counted(size - held):
+                hold(size - held)
+                held = size
         if size > limit or not parts:
             raise Problem(413, "too_large", f"The body is over {limit:,} bytes.")
         return b"".join(parts)
@@ -222,17 +237,30 @@ def _cross_site(request: Request) -> bool:
     return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
 
 
-def _parse(request: Request, body: bytes) -> Any:
+def _parse(request: Request, body: bytes, visit: Visiting) -> Any:
     """A JSON body's value, within the journal's limits. Any other body as it is."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if not body or not media_type.endswith("json"):
         return body
+    if len(body) > UNCOUNTED:
+        if (values := _count_values(body)) > MAX_VALUES:
+            raise Problem(400, "bad_json", f"The body cannot be read: it has over {MAX_VALUES:,} values.")
+        visit.charge(values * VALUE_BYTES)
     try:
         return loads(body.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise Problem(400, "bad_json", "The body must be UTF-8, and not compressed.") from None
     except InputError as error:
         raise Problem(400, "bad_json", f"The body cannot be read: {error}") from None
+
+
+def _count_values(body: bytes) -> int:
+    """About how many values JSON holds, or any number past the limit, without building them."""
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if (quotes := unescaped.count(b'"')) > 4 * MAX_VALUES:  # a value has at most two, and so has its key
+        return quotes
+    outside_strings = unescaped.split(b'"')[::2]
+    return sum(map(b"".join(outside_strings).count, (b",", b"[", b"{")))
 
 
 def _named(request: Request, content: Any) -> list[str]:

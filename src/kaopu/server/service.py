@@ -6,7 +6,7 @@ import asyncio
 import contextvars
 import math
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,7 @@ from kaopu.server.callers import Authenticate, Caller, Keys
 from kaopu.server.feeds import Feeds, reply_to
 from kaopu.server.folds import Folds
 from kaopu.server.idempotency import Idempotency
-from kaopu.server.limits import Limits, Rate, Seats
+from kaopu.server.limits import FILES, FILES_PER_USER, Limits, Rate, Seats, Turns, counted
 from kaopu.server.metrics import Metrics
 from kaopu.server.problems import stopping
 from kaopu.server.tasks import Tasks
@@ -86,8 +86,13 @@ class Service:
             raise ConfigError(
                 f"An app is named after its agent, and the runtime has no agent {min(unknown)!r}."
             )
-        self.rate = Rate(limits, runtime.clock)
-        self.requests, self.runs = Seats(limits), Seats(limits)
+        self.rate = Rate("kaopu:rates", limits.burst, limits.rate, runtime.clock)
+        self.byte_rate = Rate("kaopu:byte-rates", limits.burst_bytes, limits.rate_bytes, runtime.clock)
+        self.requests = Seats(limits.max_open, limits.max_open_per_user)
+        self.runs = Seats(limits.max_open, limits.max_open_per_user)
+        self.bodies = Seats(limits.max_bytes, limits.max_bytes_per_user)
+        self.texts = Seats(limits.max_bytes, limits.max_text_per_user)
+        self.files, self.file_turns = Seats(FILES, FILES_PER_USER), Turns()
         self.idempotency = Idempotency(runtime.database, runtime.clock, limits.keep_seconds)
         self.tasks = Tasks(runtime, limits.keep_seconds, self._present)
         self.feeds = Feeds(runtime.clock, runtime.hot)
@@ -116,17 +121,19 @@ class Service:
         """Be ready to start again, now that the runtime has stopped."""
         self._lists, self.draining = None, False
 
-    async def admit(self, user: str, submit: Callable[[], Awaitable[Ticket]]) -> Ticket:
-        """Hand in an input, if there is room for one more run. The run holds its seat until its outcome."""
-        self.runs.take(user)
-        try:
+    async def admit(
+        self, user: str, submit: Callable[[], Awaitable[Ticket]], *, text: int = 0, images: int = 0
+    ) -> Ticket:
+        """Hand in an input of these sizes, if there is room for it. The run holds that room until its outcome."""
+        with ExitStack() as seats:
+            seats.callback(self.runs.take(user))
+            seats.callback(self.texts.take(user, counted(text)))
+            seats.callback(self.bodies.take(user, counted(images)))
             ticket = await submit()
-        except BaseException:
-            self.runs.leave(user)
-            raise
+            held = seats.pop_all()
 
         def ended(outcome: asyncio.Future[Any]) -> None:
-            self.runs.leave(user)
+            held.close()
             if not outcome.cancelled():
                 outcome.exception()  # its caller may have gone
 
@@ -159,6 +166,7 @@ class Service:
         self.runtime.repeat("Clearing old tasks", self._sweep)
         if hot := self.runtime.hot:
             self.runtime.repeat("Sharing rate limits", lambda: self.rate.share(hot))
+            self.runtime.repeat("Sharing limits on bytes", lambda: self.byte_rate.share(hot))
         for app in self.apps.values():
             if app.start:
                 app.start(self.runtime)
@@ -169,6 +177,7 @@ class Service:
         self.inspections.prune()
         if (now := self.runtime.clock.now()) >= self._swept + SWEEP:
             self.rate.prune()
+            self.byte_rate.prune()
             await self.tasks.adopt_orphans()
             more = not self.runtime.has_workers  # one of which does it for all
             while more:

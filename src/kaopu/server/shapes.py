@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from kaopu.core import outcomes
 from kaopu.core.values import check_name
@@ -33,6 +33,14 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     user_id: Name | None = Field(None, description="Required of a back end. A user may name only themselves.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_enough(cls, given: Any) -> Any:
+        """One error in place of one for each unknown field."""
+        if isinstance(given, dict) and len(given) > len(cls.model_fields) + 100:
+            raise ValueError(f"it has {len(given):,} fields, and most are unknown")
+        return given
 
 
 class Message(Body):
@@ -193,7 +201,9 @@ class TokenRequest(Body):
 
 
 class Revocation(Body):
-    token: str | None = Field(None, max_length=8000, description="Without it, all of the holder's are revoked.")
+    token: str | None = Field(
+        None, max_length=8000, description="Without it, all of the holder's are revoked."
+    )
 
 
 class OperatorRevocation(Revocation):

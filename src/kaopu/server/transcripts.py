@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import accumulate
 
 from kaopu.core import events as ev
 from kaopu.core.fold import apply
@@ -16,6 +17,7 @@ from kaopu.server.shapes import Line, Reply, Transcript
 from kaopu.store.journal import Address
 
 MAX_KEPT = 32
+PAGE = 1_000_000  # characters of a page's lines, unless one line alone has more
 
 _ACTS = {ev.FormApproved: "approve", ev.FormRejected: "reject", ev.FormAmended: "amend"}
 
@@ -67,6 +69,8 @@ class Transcripts:
     async def _page(self, chat: Chat, before: int | None, limit: int) -> Transcript:
         async with self._readings.of(Address(chat.id, chat.user, chat.agent)) as reading:
             state, lines = reading.state, [line for line in reading.lines if not before or line.seq < before]
+            sizes = accumulate(len(line.text) for line in reversed(lines[-limit:]))
+            limit = max(1, sum(size <= PAGE for size in sizes))
             return Transcript(
                 chat_id=chat.id,
                 agent=chat.agent,

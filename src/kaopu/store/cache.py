@@ -21,6 +21,13 @@ T = TypeVar("T")
 
 LIFE = 300  # seconds at most
 LARGEST = 4_000_000  # characters of one value
+PER_USER = 20_000_000  # bytes written in one life, after which that user's values are worked out afresh
+
+_KEEP = (
+    "if redis.call('HINCRBY', KEYS[1], 'bytes', #ARGV[2]) <= tonumber(ARGV[3]) then "
+    "redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end "
+    "redis.call('EXPIRE', KEYS[1], ARGV[4])"
+)
 
 
 class Cache:
@@ -56,7 +63,7 @@ class Cache:
                 return value
         value = await compute()
         if keep(value) and len(text := _adapter(shape).dump_json(value).decode()) <= LARGEST:
-            await self._hot.ask(("HSET", key, field, stamp + text), ("EXPIRE", key, left))
+            await self._hot.ask(("EVAL", _KEEP, 1, key, field, stamp + text, PER_USER, left))
         return value
 
     async def forget(self, owner: str) -> None:

@@ -183,6 +183,20 @@ def test_a_parent_sets_up_reads_reports_exports_and_erases(site):
     expect(page.locator("body")).not_to_contain_text("小雨")
 
 
+def test_a_parent_signs_a_child_out_everywhere(site):
+    page = site.phone()
+    page.request.post(f"{site.url}/api/agents/recitation/pupils", data={"name": "小雨"})
+    page.reload()
+    tap(page, "家长")
+    tap(page, "登录链接", "button")
+    child = site.phone(page.get_by_label("设备上打开").input_value())
+    expect(child.locator("header")).to_contain_text("小雨")
+    tap(page, "退出所有设备", "button")
+    expect(page.get_by_text("已在所有设备上退出")).to_be_visible()
+    child.reload()
+    expect(child.get_by_text("请先登录")).to_be_visible()
+
+
 def test_english_in_the_dark_and_a_visitor_who_is_not_signed_in(site):
     expect(site.phone(f"{site.url}/apps/recitation/").get_by_text("请先登录")).to_be_visible()
     page = site.phone(locale="en-US", color_scheme="dark")

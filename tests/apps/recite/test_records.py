@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import insert
 from sqlalchemy.exc import IntegrityError
 
+from benchmarks.exhaustion import empty_paragraphs
 from benchmarks.recite_speed import plans
 from kaopu import Answer, Call, Fault
 from kaopu.apps.recite import recitation
@@ -352,3 +353,9 @@ async def test_a_child_cannot_erase_themselves_by_any_route_and_a_parent_can_rev
     assert (await mum.delete(f"/pupils/{child}/link")).status_code == 204
     assert (await own.get("/family")).status_code == 401
     assert (await mum.delete(f"{coach.url}/api/users/mum")).is_success
+
+
+async def test_a_file_that_is_too_much_to_read_is_refused_in_the_users_language(coach):
+    mum = await coach.client("mum")
+    reply = await mum.post("/texts/import?filename=a.docx&language=zh", content=empty_paragraphs())
+    assert (reply.status_code, "太费内存" in reply.json()["detail"]) == (422, True)

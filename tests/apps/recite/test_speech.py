@@ -71,7 +71,7 @@ def spoken(line):
     import numpy as np
     from pypinyin import Style, lazy_pinyin
 
-    from kaopu.apps.recite.speech import RATE, samples
+    from kaopu.apps.recite.recordings import RATE, _decode as samples
 
     tones = str.maketrans({"ˊ": "2", "ˇ": "3", "ˋ": "4", "˙": "1"})
     files = [VOICE / syllable.translate(tones) / "3.ogg" for syllable in lazy_pinyin(line, Style.BOPOMOFO)]

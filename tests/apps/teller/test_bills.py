@@ -1,21 +1,18 @@
 """Paying from an uploaded document, over HTTP."""
 
 import asyncio
-import threading
 from contextlib import AsyncExitStack
 from types import SimpleNamespace
 
 import pytest
-from PIL import Image
 from sqlalchemy import select
 
+from benchmarks.exhaustion import empty_paragraphs
 from kaopu.apps.teller import web
 from kaopu.apps.teller.bills import records
-from kaopu.documents import RapidOcr
 from kaopu.server import create_app
 from kaopu.testing import ScriptedModel
 from tests.apps.teller.kit import NEW_NUMBER, spent
-from tests.documents.test_extract import Replayed, saved
 from tests.server.shop import KEYS, Client, listening, token
 
 ROUTE, SAVED = "/api/agents/teller/documents", "9999000000034417"
@@ -164,22 +161,9 @@ async def test_a_bad_file_gets_its_cause_in_the_users_language(site):
     assert "已损坏" in reply.json()["detail"]
 
 
-async def test_slow_scans_are_bounded_and_hold_up_nothing_else(site, monkeypatch):
-    begun, go_on = threading.Semaphore(0), threading.Event()
-
-    def slow(_, image):
-        begun.release()
-        go_on.wait()
-        return Replayed().read(image)
-
-    monkeypatch.setattr(RapidOcr, "read", slow)
-    photo = saved(Image.new("L", (400, 200)))
-    scans = [asyncio.create_task(site.upload(photo)) for _ in range(2)]
-    try:
-        for _ in scans:
-            await asyncio.to_thread(begun.acquire)
-        assert (await site.upload(photo))["status"] == 429
-        assert (await site.demo.read("/api/agents/teller/overview"))["cards"]
-    finally:
-        go_on.set()
-    assert [(await scan)["pages"][0]["picture"][:15] for scan in scans] == ["data:image/jpeg"] * 2
+async def test_files_that_are_too_much_to_read_are_refused_and_hold_up_nothing_else(site):
+    file = empty_paragraphs()
+    uploads = [asyncio.create_task(site.upload(file)) for _ in range(3)]
+    assert (await site.other.post(ROUTE, content=invoice())).is_success
+    codes = sorted([(await upload)["code"] for upload in uploads])
+    assert codes == ["document_too_large", "document_too_large", "documents_busy"]

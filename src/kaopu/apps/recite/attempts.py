@@ -39,7 +39,10 @@ class Attempt(BaseModel):
 
 class Reading(Attempt):
     words: list[Word] = Field(
-        default=[], max_length=20_000, description="From the transcription, for pace and pauses."
+        default=[],
+        max_length=20_000,
+        fail_fast=True,
+        description="From the transcription, for pace and pauses.",
     )
 
 

@@ -6,10 +6,8 @@ A recording is held in memory while it is transcribed, and is written nowhere.
 from __future__ import annotations
 
 import asyncio
-import io
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
@@ -17,15 +15,11 @@ from typing import Any, Protocol
 
 from kaopu import ConfigError, Fault, InputError, Kind, Language
 from kaopu.apps.recite.grading.reading import Word
+from kaopu.apps.recite.recordings import MAX_SECONDS, sound_of, too_long
 from kaopu.apps.recite.wording import phrase
 from kaopu.core.errors import require
 
-MAX_SECONDS = 600
-RATE = 16_000
 _NO_SPEECH = 0.6  # the probability above which a segment was imagined
-_SILENT = 0.003  # of full scale, at the loudest
-# Plain recordings only: a playlist would make the decoder open whatever it names.
-_CONTAINERS = "wav,mp3,ogg,flac,aac,amr,aiff,caf,matroska,webm,mov,mp4,m4a,3gp"
 _SIGNATURES = {b"RIFF": "wav", b"OggS": "ogg", b"fLaC": "flac", b"\x1aE\xdf\xa3": "webm", b"ftyp": "m4a"}
 
 
@@ -50,29 +44,6 @@ def recogniser(name: str) -> Recogniser:
     return Whisper(model) if kind == "local" else Endpoint(model)
 
 
-def samples(audio: bytes, language: Language) -> Any:
-    """Mono at 16 kHz. Decoding stops at the limit, since a small file can hold hours."""
-    import numpy as np
-
-    av = require("av", "speech")
-    pieces, count = [np.zeros(1, "float32")], 0
-    try:
-        with av.open(io.BytesIO(audio), options={"format_whitelist": _CONTAINERS}) as container:
-            resampler = av.AudioResampler("flt", "mono", RATE)
-            with suppress(av.InvalidDataError):  # a recording that was cut off keeps what it has
-                for frame in container.decode(audio=0):
-                    for piece in resampler.resample(frame):
-                        pieces.append(piece.to_ndarray()[0])
-                        count += piece.samples
-                    if count > (MAX_SECONDS + 1) * RATE:
-                        raise _too_long(language)
-    except InputError:
-        raise
-    except (av.FFmpegError, IndexError, ValueError):
-        raise InputError(phrase("audio_unreadable", language)) from None
-    return np.concatenate(pieces)
-
-
 class Whisper:
     """faster-whisper on this machine, one recording at a time."""
 
@@ -81,7 +52,9 @@ class Whisper:
         self._thread = ThreadPoolExecutor(1, "kaopu-speech")
 
     async def transcribe(self, audio: bytes, language: Language) -> Heard:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._hear, audio, language)
+        if (sound := await sound_of(audio, language)) is None:
+            return Heard()
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._hear, sound, language)
 
     @cached_property
     def _model(self) -> Any:
@@ -90,9 +63,7 @@ class Whisper:
         except Exception as error:
             raise Fault(Kind.DOWN, f"The speech model {self._name} cannot be loaded: {error}") from error
 
-    def _hear(self, audio: bytes, language: Language) -> Heard:
-        if abs(sound := samples(audio, language)).max() < _SILENT:
-            return Heard()
+    def _hear(self, sound: Any, language: Language) -> Heard:
         segments, _ = self._model.transcribe(
             sound, language=language, vad_filter=True, word_timestamps=True, condition_on_previous_text=False
         )
@@ -116,7 +87,7 @@ class Endpoint:
     async def transcribe(self, audio: bytes, language: Language) -> Heard:
         import openai
 
-        if find_spec("av") and abs(await asyncio.to_thread(samples, audio, language)).max() < _SILENT:
+        if find_spec("av") and await sound_of(audio, language) is None:
             return Heard()
         suffix = next((name for mark, name in _SIGNATURES.items() if mark in audio[:8]), "mp3")
         timed: dict[str, Any] = {
@@ -137,7 +108,7 @@ class Endpoint:
             raise Fault(Kind.DOWN, f"The recogniser failed: {error}") from error
         found = reply.model_dump(warnings=False)
         if float(found.get("duration") or 0) > MAX_SECONDS + 1:
-            raise _too_long(language)
+            raise too_long(language)
         if (segments := found.get("segments")) and all(
             (s.get("no_speech_prob") or 0) > _NO_SPEECH for s in segments
         ):
@@ -146,7 +117,3 @@ class Endpoint:
             (found["text"] or "").strip(),
             [Word(w["word"], w["start"], w["end"]) for w in found.get("words") or ()],
         )
-
-
-def _too_long(language: Language) -> InputError:
-    return InputError(phrase("audio_too_long", language, minutes=MAX_SECONDS // 60))

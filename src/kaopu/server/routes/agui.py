@@ -67,7 +67,7 @@ async def _say(visit: Visiting, chat: Chat, message: ui.UserMessage, hear: Liste
 
 
 async def _answer(visit: Visiting, chat: Chat, form: str, answer: FormAnswer, hear: Listener) -> Ticket:
-    return await visit.service.admit(chat.user, lambda: chat.submit_form(form, answer, hear=hear))
+    return await visit.answer(chat, form, answer, hear=hear)
 
 
 def _form_answer(entry: ui.ResumeEntry) -> FormAnswer:

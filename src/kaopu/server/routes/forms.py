@@ -54,7 +54,7 @@ async def _answer(
     chat = await visit.runtime.find_form(form, user=visit.user(body.user_id))
 
     def submit(hear: Listener | None = None) -> Awaitable[Ticket]:
-        return visit.service.admit(chat.user, lambda: chat.submit_form(form, answer, hear=hear))
+        return visit.answer(chat, form, answer, hear=hear)
 
     if EventStream.media_type in request.headers.get("accept", ""):
         feed = await visit.service.feeds.open(chat, submit)

@@ -61,7 +61,9 @@ async def sign_in(token: str, request: Request, app: str | None = None) -> Respo
     if not (caller := keys.holder(token)) or await service.is_revoked(caller):
         if "text/html" in request.headers.get("accept", ""):
             return FileResponse(PAGES / "expired.html", 401)
-        raise Problem(401, "unauthenticated", "This link is wrong, has expired or was revoked. Get a new one.")
+        raise Problem(
+            401, "unauthenticated", "This link is wrong, has expired or was revoked. Get a new one."
+        )
     to_app = caller.kind == "user" and app in service.apps
     page = f"./apps/{quote(app or '')}/" if to_app else "./" if caller.kind == "user" else "./console"
     response = Response(status_code=303, headers={"Location": page})

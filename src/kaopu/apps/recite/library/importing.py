@@ -19,7 +19,7 @@ from kaopu.apps.recite.wording import phrase
 from kaopu.core.errors import InputError
 from kaopu.core.phrases import Language
 from kaopu.core.values import loads
-from kaopu.documents import Unreadable, decode, read_bytes
+from kaopu.documents import Unreadable, confined, decode, read_bytes
 
 MOST_TEXTS = 2000
 MEGABYTES = 10
@@ -34,6 +34,15 @@ class Imported:
 
     texts: list[Text]
     skipped: list[str]
+
+
+async def read_upload(data: bytes, name: str, language: Language) -> Imported:
+    """As `read_texts`, in a process whose memory and time are capped."""
+    try:
+        return await confined(read_texts, data, name, language)
+    except Unreadable as error:
+        key = "file_too_complex" if error.cause == "too_large" else "file_unreadable"
+        raise InputError(phrase(key, language, cause=error.reason)) from None
 
 
 def read_texts(data: bytes, name: str = "", language: Language = "en") -> Imported:

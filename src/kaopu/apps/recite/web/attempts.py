@@ -120,10 +120,11 @@ def speech_router(recogniser: Recogniser | None) -> APIRouter:
         visit.owner = None
         if not recogniser:
             raise Problem(409, "no_recogniser", phrase("no_recogniser", language))
+        if not (audio := await request.body()):
+            return Heard()
         try:
-            return (
-                await recogniser.transcribe(audio, language) if (audio := await request.body()) else Heard()
-            )
+            async with visit.reading():
+                return await recogniser.transcribe(audio, language)
         except Fault as fault:
             log.error("%s", fault.message)
             raise Problem(

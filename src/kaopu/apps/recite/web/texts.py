@@ -13,7 +13,7 @@ from kaopu import Language
 from kaopu.apps.recite.grading import check
 from kaopu.apps.recite.grading.dictation import words_of
 from kaopu.apps.recite.grading.tokens import tokenize
-from kaopu.apps.recite.library.importing import pasted, read_texts
+from kaopu.apps.recite.library.importing import pasted, read_upload
 from kaopu.apps.recite.library.texts import Text
 from kaopu.apps.recite.records import progress, shelf
 from kaopu.apps.recite.web.access import Who
@@ -130,7 +130,8 @@ async def import_texts(
     data, now = await request.body(), visit.runtime.clock.now()
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise Problem(415, "multipart", "Send the file itself as the body, as with curl --data-binary.")
-    imported = await asyncio.to_thread(read_texts, data, filename, language)
+    async with visit.reading():
+        imported = await read_upload(data, filename, language)
     added = await asyncio.to_thread(lambda: [shelf.identified(one) for one in imported.texts])
     await visit.runtime.database.write(
         lambda db: shelf.add(db, pupil.id, added, now, language), scope=pupil.id

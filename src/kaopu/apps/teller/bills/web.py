@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
 import hashlib
 import secrets
@@ -19,12 +18,10 @@ from kaopu.apps.teller.customer import Customer
 from kaopu.server import Problem, Visit
 
 if TYPE_CHECKING:
-    from kaopu.documents import Extraction, Ocr
+    from kaopu.documents import Extraction
 
 LIMITS = documents.Limits(pages=200, scans=20)  # someone is waiting, and a scanned page takes seconds
 MAX_BODY = LIMITS.size
-AT_ONCE, WAITING, PER_USER = 2, 16, 2
-PAGES_SHOWN = 6
 
 _STATUSES = {"too_large": 413, "unknown": 415}
 _FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
@@ -61,10 +58,8 @@ class DocumentRead(BaseModel):
     standing: DocumentStanding
 
 
-def router(bank: Bank, ocr: Ocr | None = None) -> APIRouter:
+def router(bank: Bank) -> APIRouter:
     routes = APIRouter(prefix="/api/agents/teller/documents")
-    turns = asyncio.Semaphore(AT_ONCE)
-    waiting: list[str] = []
 
     async def stand(visit: Visit, user: str, id: str, language: Language) -> DocumentStanding:
         payees = (await Customer.at(bank, user)).payees
@@ -81,18 +76,13 @@ def router(bank: Bank, ocr: Ocr | None = None) -> APIRouter:
         """Read the body as an invoice, contract or customs declaration. It starts no transfer."""
         user, data = visit.user(user_id), await request.body()
         visit.owner = None  # the reply holds the pages, so it is not stored for a repeat
-        if waiting.count(user) >= PER_USER or len(waiting) >= WAITING:
-            raise Problem(429, "documents_busy", phrase("busy", language), retry_after=5)
-        waiting.append(user)
         try:
-            async with turns:
-                read = await documents.extract(data, ocr=ocr, limits=LIMITS)
-                digest, pages = await asyncio.to_thread(_digest_and_pages, data, read)
+            async with visit.reading(Problem(429, "documents_busy", phrase("busy", language), retry_after=5)):
+                read, pictures = await documents.extract_upload(data, LIMITS)
         except documents.Unreadable as error:
             detail = phrase(f"unreadable_{error.cause}", language)
             raise Problem(_STATUSES.get(error.cause, 422), f"document_{error.cause}", detail) from None
-        finally:
-            waiting.remove(user)
+        digest, pages = hashlib.sha256(data).hexdigest(), _pages(read, pictures)
         id, bill, now = secrets.token_hex(8), Bill.of(digest, read), visit.runtime.clock.now()
         await visit.runtime.database.write(lambda db: records.keep(db, id, user, bill, now), scope=user)
         standing, names = await stand(visit, user, id, language), names_in(read)
@@ -135,17 +125,15 @@ def _worded(standing: Standing, language: Language) -> DocumentStanding:
     )
 
 
-def _digest_and_pages(data: bytes, read: Extraction[Any]) -> tuple[str, list[DocumentPage]]:
-    """The pages are the first, and those that hold a field."""
-    numbers = sorted({1, *(field.page for field in read.fields.values() if field.page)})[:PAGES_SHOWN]
+def _pages(read: Extraction[Any], pictures: dict[int, bytes | None]) -> list[DocumentPage]:
     pages = []
-    for sheet in (sheet for sheet in read.sheets if sheet.number in numbers):
-        jpeg = documents.picture(data, sheet.number, LIMITS)
-        words = [] if jpeg else [(s.text, *s.corners[0], *s.corners[2]) for s in sheet.spans[:3000]]
+    for sheet in read.sheets:
+        jpeg = pictures[sheet.number]
+        words = [] if jpeg else [(s.text, *s.corners[0], *s.corners[2]) for s in sheet.spans]
         picture = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" if jpeg else None
         pages.append(
             DocumentPage(
                 number=sheet.number, width=sheet.width, height=sheet.height, picture=picture, words=words
             )
         )
-    return hashlib.sha256(data).hexdigest(), pages
+    return pages

@@ -81,6 +81,7 @@ addWords({
   "problem.rate_limited": ["Too many requests. Wait a moment.", "操作太频繁，请稍候再试。"],
   "problem.too_many_open": ["Too much is under way. Wait a moment.", "进行中的请求太多，请稍候再试。"],
   "problem.too_large": ["That is too large to send.", "内容太大，无法发送。"],
+  "problem.chat_full": ["This chat is full. Start a new one.", "这个对话已满，请开始新的对话。"],
   "problem.full": ["The server is busy. Try again shortly.", "服务器繁忙，请稍后再试。"],
   "problem.stopping": ["The server is restarting. Try again shortly.", "服务器正在重启，请稍后再试。"],
   "problem.error": ["Something went wrong on the server.", "服务器出错了。"],
