@@ -286,7 +286,7 @@ def test_an_unsettled_effect_is_plain_and_its_result_arrives_by_itself(chat, sit
     button(page, "Approve").click()
     expect(page.locator(".receipt .badge")).to_have_text("Result not known yet")
     with client(site.url, KEYS.operator_key) as operator:
-        [case] = operator.get("/api/reviews").json()["items"]
+        [case] = [one for one in operator.get("/api/reviews").json()["items"] if "5000" in one["label"]]
         operator.post(f"/api/reviews/{case['id']}", json={"decision": "allow", "reason": "fine"})
     expect(page.locator(".receipt .badge")).to_have_text(["Updated below", "Done"])
 
