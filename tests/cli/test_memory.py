@@ -46,3 +46,15 @@ def test_mistakes_are_named_and_create_nothing(run, tmp_path):
     assert "no database" in str(run("list", "--store", f"sqlite:///{tmp_path}/typo.db").exception)
     assert "no database" in str(run("list", "--data", str(tmp_path / "typo")).exception)
     assert not (tmp_path / "typo.db").exists()
+
+
+def test_an_agent_sees_only_its_own_and_what_the_app_stated(run, tmp_path):
+    async def learn():
+        await (database := Database(f"sqlite:///{tmp_path}/kaopu.db")).open()
+        await Memories(database).of("ann", "doctor").remember("I have diabetes")
+        await database.close()
+
+    asyncio.run(learn())
+    assert run("list").output.splitlines()[-1].split()[-4:] == ["doctor", "I", "have", "diabetes"]
+    shop = run("list", "--agent", "shop").output
+    assert ("diabetes" in shop, "上海" in shop) == (False, True)

@@ -1,9 +1,8 @@
 import sqlite3
-from contextlib import suppress
 
 import pytest
 
-from kaopu import Agent, Answer, NotFound, Question, StoreError, Unsettled, tool
+from kaopu import Agent, Answer, NotFound, Question, StoreError, tool
 from kaopu.core.events import TurnsRemembered
 from kaopu.evidence import KnowledgeBase
 from kaopu.store import Database
@@ -139,29 +138,6 @@ async def test_erasure_leaves_none_of_a_users_text_in_the_files(start, store):
     assert await runtime.memory("kept-user").recall("numbat")
     assert len((await runtime.chat("numbat-0", user="kept-user").state()).effects) == 7
     assert await runtime.chat("quokka-0", user="anyone").journal() == []
-
-
-async def test_erasure_waits_for_an_unsettled_effect_and_then_follows_by_itself(start, store):
-    class Deps:
-        async def erase(self, user, pseudonym):
-            told.append(user)
-
-    told = []
-    runtime = await start(Bank("lost").agent([PAY, "OK."], confirm=False), deps=Deps())
-    outcome = await runtime.chat("c", user="u").send("quokka")
-    assert isinstance(outcome, Unsettled)
-    assert not await runtime.erase(user="u")
-    assert (told, b"quokka" in stored(store)) == ([], True)
-    with suppress(NotFound):
-        await runtime.settle(
-            outcome.effects[0].key, happened=True, operator="ops", reason="On the statement."
-        )
-
-    async def gone():
-        return told and b"quokka" not in stored(store)
-
-    await until(gone)
-    assert told == ["u"]
 
 
 async def test_a_run_in_another_process_does_not_bring_an_erased_chat_back(start, store):

@@ -19,6 +19,7 @@ CONFORMANCE = (
     "tests/runtime/test_effects.py",
     "tests/runtime/test_chat.py",
     "tests/runtime/test_knowledge.py",
+    "tests/runtime/test_memory.py",
     "tests/memory/test_recall.py",
     "tests/server/test_api.py",
     "tests/server/test_idempotency.py",
@@ -130,6 +131,39 @@ class Standby(Postgres):
     def is_level(self):
         ((position,),) = self._primary.sql("SELECT pg_current_wal_flush_lsn()")
         return self.sql(f"SELECT pg_last_wal_replay_lsn() >= '{position}'") == [(True,)]
+
+
+class PgBouncer:
+    """A pooler in front of the database at `url`, with these settings."""
+
+    def __init__(self, url, **settings):
+        self._far, self._port, self._settings = urlsplit(url).port, free_port(), settings
+        self.url = url.replace(f":{self._far}/", f":{self._port}/")
+        self._program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+        if not self._program:
+            raise FileNotFoundError("PgBouncer is not installed (Debian: apt-get install pgbouncer).")
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="kaopu-pgbouncer-"))
+        self._folder.chmod(0o755)
+        (self._folder / "users").write_text(f'"kaopu" "{PASSWORD}"\n')
+        where = {"listen_addr": "127.0.0.1", "listen_port": self._port, "unix_socket_dir": ""}
+        settings = {**where, "auth_type": "plain", "auth_file": "users", **self._settings}
+        lines = ["[databases]", f"* = host=127.0.0.1 port={self._far}", "[pgbouncer]"]
+        lines += [f"{name} = {value}" for name, value in settings.items()]
+        (self._folder / "ini").write_text("\n".join(lines))
+        user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
+        self._process = subprocess.Popen(
+            [self._program, "ini"], cwd=self._folder, stderr=subprocess.PIPE, **user
+        )
+        if not any(b"process up" in line for line in self._process.stderr):
+            raise RuntimeError("PgBouncer did not start.")
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.communicate()
+        shutil.rmtree(self._folder)
 
 
 def sql(url, statement, *values):

@@ -11,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import kaopu
-from kaopu import ConfigError, StoreError
+from kaopu import Agent, ConfigError, StoreError
 from kaopu.store import Database, metadata
 
 
@@ -123,3 +123,9 @@ async def test_a_lone_write_commits_at_once_but_never_waits_on_the_event_loop(tm
     assert database.run_alone(sql("INSERT INTO t VALUES (4)")) is None  # the disk is slow
     assert await database.read(sql("SELECT n FROM t")) == [2]
     await database.close()
+
+
+@pytest.mark.sqlite
+async def test_a_commit_asks_for_the_drives_own_cache_to_be_flushed(start):
+    database = (await start(Agent("a"))).database
+    assert await database.write(lambda db: db.exec_driver_sql("PRAGMA fullfsync").scalar()) == 1

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError
 
-from kaopu import Agent, Answer, ConfigError, NotOwner, Refused, StoreError, Unsettled
+from kaopu import Agent, Answer, ConfigError, NotOwner, Refused, Runtime, StoreError, Unsettled
 from kaopu.core.events import EffectSubmitted, ModelReplied, TurnEnded, UserSaid
 from kaopu.runtime.follow import Follower
 from kaopu.search.stored import StoreCache
@@ -19,7 +19,7 @@ from kaopu.store.archive import Archive, packs
 from kaopu.store.journal import Address, Commit, Journal
 from kaopu.testing import ScriptedModel
 from tests.runtime.kit import PAY, Bank, until
-from tests.scale.servers import PASSWORD, Wire, free_port, sql, stored
+from tests.scale.servers import PASSWORD, PgBouncer, Wire, for_tests, free_port, sql, stored
 
 pytestmark = pytest.mark.postgres
 
@@ -237,7 +237,7 @@ async def test_erasure_waits_for_a_submit_that_is_being_committed(start, postgre
     erased = asyncio.create_task(erasing.erase(user="u"))
     await someone_waits(postgres)
     pause.over.set()
-    assert (await erased, type(await sent), b"quokka" in stored(postgres)) == (False, Unsettled, True)
+    assert (await erased, type(await sent), "张三".encode() in stored(postgres)) == (False, Unsettled, True)
 
 
 @pytest.mark.parametrize("length", [1, 2000])
@@ -344,3 +344,28 @@ async def test_vectors_come_back_exactly_and_are_pgvectors_where_it_is_installed
     installed = sql(postgres, "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'")
     kind = "SELECT pg_typeof(vector)::text FROM kaopu_vectors"
     assert sql(postgres, kind) == [("vector" if installed else "bytea",)]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"pool_mode": "transaction"},
+        {"pool_mode": "transaction", "server_round_robin": 1},
+        {"pool_mode": "transaction", "default_pool_size": 1},
+        {"pool_mode": "statement"},
+    ],
+    ids=str,
+)
+async def test_a_pooler_that_shares_sessions_is_refused_at_start(start, postgres, settings):
+    with for_tests(PgBouncer, url=postgres, **settings) as pooler:
+        await asyncio.gather(*(asyncio.to_thread(sql, pooler.url, "SELECT pg_sleep(0.1)") for _ in "ab"))
+        with pytest.raises(ConfigError, match="pool_mode = session") as refusal:
+            await start(Agent("a"), store=pooler.url)
+        assert PASSWORD not in str(refusal.value)
+        assert sql(pooler.url, "SHOW lock_timeout") == [("0",)]
+
+
+async def test_a_pooler_in_session_mode_serves(postgres):
+    with for_tests(PgBouncer, url=postgres, pool_mode="session", default_pool_size=2) as pooler:
+        async with Runtime(Agent("a", ScriptedModel(["Hello."])), store=pooler.url) as runtime:
+            assert await runtime.chat(user="u").send("Hi") == Answer("Hello.")

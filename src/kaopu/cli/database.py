@@ -1,10 +1,11 @@
-"""`kaopu db`: backing the store up, archiving old months, and moving it to PostgreSQL."""
+"""`kaopu db`: backing the store up, repeating erasures, archiving old months, and moving it to PostgreSQL."""
 
 from __future__ import annotations
 
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -16,6 +17,7 @@ from kaopu.cli.options import DATA, Data, Store, existing_database, store_url
 if TYPE_CHECKING:
     from rich.status import Status
 
+    from kaopu.store import Database
     from kaopu.store.archive import Archive
 
 T = TypeVar("T")
@@ -28,7 +30,8 @@ _Agent = Annotated[
 ]
 
 app = typer.Typer(
-    help="Back the store up, archive old months, or move it to PostgreSQL.", no_args_is_help=True
+    help="Back the store up, repeat erasures, archive old months, or move it to PostgreSQL.",
+    no_args_is_help=True,
 )
 
 
@@ -109,25 +112,59 @@ def months(data: Data = DATA, store: Store = None) -> None:
         typer.echo("Nothing is archived.")
 
 
+@app.command()
+def erasures(data: Data = DATA, store: Store = None) -> None:
+    """Print every erasure so far, with no user's id. Keep the list apart from the backups."""
+    from kaopu.store import tombstones
+
+    typer.echo(
+        tombstones.dumps(with_database(store, data, lambda database: database.read(tombstones.listed)))
+    )
+
+
+@app.command("erase-again")
+def erase_again(
+    file: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, help="What `kaopu db erasures` printed.")
+    ],
+    data: Data = DATA,
+    store: Store = None,
+) -> None:
+    """After restoring a backup, erase the users whom it brought back."""
+    from kaopu.store import erasure, tombstones
+
+    # Only a runtime knows the app's tables and hooks, so the deleting is left to it.
+    request = partial(erasure.request_again, given=tombstones.loads(file.read_bytes()))
+    found = with_database(store, data, lambda database: database.write(request))
+    typer.echo(f"Users to erase again: {len(found):,}. kaopu erases them as soon as it runs on this store.")
+
+
 def _with_archive(
     work: Callable[[Archive], Awaitable[T]], agent: str | None, data: Path, store: str | None
 ) -> T:
     from kaopu.store.archive import Archive
 
-    database = existing_database(store, data)
     import_module("kaopu.apps.recite.records.tables")
     if agent:
         from kaopu.cli.loading import load_agent
 
         load_agent(agent, data)
 
+    async def run(database: Database) -> T:
+        with _status() as status:
+            return await work(Archive(database, progress=lambda rows: status.update(f"Moved {rows:,} rows")))
+
+    return with_database(store, data, run)
+
+
+def with_database(store: str | None, data: Path, work: Callable[[Database], Awaitable[T]]) -> T:
+    """Run `work` on a store that exists, and close it."""
+    database = existing_database(store, data)
+
     async def run() -> T:
         await database.open()
         try:
-            with _status() as status:
-                return await work(
-                    Archive(database, progress=lambda rows: status.update(f"Moved {rows:,} rows"))
-                )
+            return await work(database)
         finally:
             await database.close()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -11,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from kaopu.cli.options import DATA, Data, Store, existing_database
+from kaopu.cli.database import with_database
+from kaopu.cli.options import DATA, Data, Store
 
 if TYPE_CHECKING:
     from kaopu.memory import UserMemory
@@ -19,24 +19,18 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 User = Annotated[str, typer.Option(help="Whose memory.")]
+Agent = Annotated[str | None, typer.Option(help="Only what this agent has learnt, and what the app stated.")]
 Id = Annotated[str, typer.Argument(help="An id from `kaopu memory list`.")]
 
 app = typer.Typer(help="See and correct what is remembered of a user.", no_args_is_help=True)
 
 
-def _run(store: str | None, data: Path, user: str, work: Callable[[UserMemory], Awaitable[T]]) -> T:
+def _run(
+    store: str | None, data: Path, user: str, agent: str | None, work: Callable[[UserMemory], Awaitable[T]]
+) -> T:
     from kaopu.memory import Memories
 
-    database = existing_database(store, data)
-
-    async def run() -> T:
-        await database.open()
-        try:
-            return await work(Memories(database).of(user))
-        finally:
-            await database.close()
-
-    return asyncio.run(run())
+    return with_database(store, data, lambda database: work(Memories(database).of(user, agent)))
 
 
 def _line(text: str) -> str:
@@ -69,29 +63,43 @@ def _time(at: float) -> str:
 def list_(
     user: User,
     episodes: Annotated[bool, typer.Option("--episodes", help="List episodes, not the profile.")] = False,
+    agent: Agent = None,
     data: Data = DATA,
     store: Store = None,
 ) -> None:
     """List the profile, with the candidates that await confirmation."""
     items = _run(
-        store, data, user, lambda memory: memory.episodes() if episodes else memory.profile(candidates=True)
+        store,
+        data,
+        user,
+        agent,
+        lambda memory: memory.episodes() if episodes else memory.profile(candidates=True),
     )
     if not items:
         typer.echo(f"{user} has no episodes." if episodes else f"The profile of {user} is empty.")
     elif episodes:
         _table(
-            ("id", "time", "speaker", "text"), ((i.id, _time(i.at), i.speaker or "", i.text) for i in items)
+            ("id", "time", "speaker", "agent", "text"),
+            ((i.id, _time(i.at), i.speaker or "", i.agent or "", i.text) for i in items),
         )
     else:
         rows = (
-            (i.id, i.key or "", i.status, f"{i.source} {i.confidence:.2f}", _time(i.at), i.text)
+            (
+                i.id,
+                i.key or "",
+                i.status,
+                f"{i.source} {i.confidence:.2f}",
+                _time(i.at),
+                i.agent or "",
+                i.text,
+            )
             for i in items
         )
-        _table(("id", "key", "status", "source", "time", "text"), rows)
+        _table(("id", "key", "status", "source", "time", "agent", "text"), rows)
 
 
 @app.command()
-def explain(id: Id, user: User, data: Data = DATA, store: Store = None) -> None:
+def explain(id: Id, user: User, agent: Agent = None, data: Data = DATA, store: Store = None) -> None:
     """Show how an item, or all with a key such as `home`, came to be."""
     rows = (
         (
@@ -101,28 +109,30 @@ def explain(id: Id, user: User, data: Data = DATA, store: Store = None) -> None:
             f"{c.chat} #{c.turn}" if c.chat else "",
             c.text,
         )
-        for c in _run(store, data, user, lambda memory: memory.explain(id))
+        for c in _run(store, data, user, agent, lambda memory: memory.explain(id))
     )
     _table(("time", "outcome", "source", "turn", "text"), rows)
 
 
 @app.command()
-def rollback(id: Id, user: User, data: Data = DATA, store: Store = None) -> None:
+def rollback(id: Id, user: User, agent: Agent = None, data: Data = DATA, store: Store = None) -> None:
     """Withdraw an item's value, and go back to the one before it."""
-    item = _run(store, data, user, lambda memory: memory.rollback(id))
+    item = _run(store, data, user, agent, lambda memory: memory.rollback(id))
     typer.echo(f"Rolled back to: {_line(item.text)}" if item else "Rolled back. It had no earlier value.")
 
 
 @app.command()
 def forget(id: Id, user: User, data: Data = DATA, store: Store = None) -> None:
     """Delete an item with its history, or an episode. This cannot be undone."""
-    _run(store, data, user, lambda memory: memory.forget(id))
+    _run(store, data, user, None, lambda memory: memory.forget(id))
     typer.echo(f"Forgot {id}.")
 
 
 @app.command()
-def export(user: User, data: Data = DATA, store: Store = None) -> None:
+def export(user: User, agent: Agent = None, data: Data = DATA, store: Store = None) -> None:
     """Print all that is remembered of the user as JSON."""
     typer.echo(
-        json.dumps(_run(store, data, user, lambda memory: memory.export()), ensure_ascii=False, indent=2)
+        json.dumps(
+            _run(store, data, user, agent, lambda memory: memory.export()), ensure_ascii=False, indent=2
+        )
     )

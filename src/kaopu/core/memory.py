@@ -20,7 +20,8 @@ class Memory:
     """An item of a user's profile, or (with the `type` "episode") something that was said.
 
     `text` is verbatim. `at` and `expires` are seconds since the Unix epoch. `negated` turns `key` and `value`
-    round: the key "likes" then records a dislike. `chat` and `turn` are where it was last said.
+    round: the key "likes" then records a dislike. `chat` and `turn` are where it was last said, and
+    `agent` is who heard it there. With no `agent`, the app stated it for all of them.
     """
 
     id: str
@@ -38,3 +39,4 @@ class Memory:
     turn: int | None = None
     status: Status = "current"
     clean: bool = False  # said in a chat that no untrusted text had entered
+    agent: str | None = None

@@ -25,6 +25,7 @@ table = Table(
     Column("at", Double, nullable=False),
     Column("type", Text, nullable=False),
     Column("data", Text, nullable=False),
+    Column("agent", Text),  # who learnt it; NULL for what every agent may recall
     Index("kaopu_memories_owner", "owner", "position"),
     Index("kaopu_memories_origin", "owner", "origin", unique=True),
     sqlite_autoincrement=True,
@@ -43,16 +44,24 @@ class Event:
     data: Mapping[str, Any]
     origin: str | None = None
     position: int = 0
+    agent: str | None = None
+
+    def is_for(self, agents: Collection[str] | None) -> bool:
+        """Whether one who recalls what these agents have learnt may see it. None stands for all of them."""
+        return agents is None or self.agent is None or self.agent in agents
 
 
 _OWN = table.c.owner == bindparam("user")
-_EVENTS = select(table.c.type, table.c.at, table.c.data, table.c.origin, table.c.position).where(_OWN)
+_EVENTS = select(*table.c["type", "at", "data", "origin", "position", "agent"]).where(_OWN)
 _FROM = _EVENTS.where(table.c.position >= bindparam("start")).order_by(table.c.position)
+_FORGOTTEN = select(table.c.position).where(
+    _OWN, table.c.position > bindparam("after"), table.c.type == "forgotten"
+)
 _INSERT = table.insert()
 
 
 def _events(rows: Any) -> list[Event]:
-    return [Event(type, at, json.loads(data), origin, position) for type, at, data, origin, position in rows]
+    return [Event(type, at, json.loads(data), *rest) for type, at, data, *rest in rows]
 
 
 def read(connection: Connection, user: str, start: int = 0) -> list[Event]:
@@ -76,9 +85,14 @@ def head(connection: Connection, user: str) -> int:
     return connection.scalar(select(func.max(table.c.position)).where(_OWN), {"user": user}) or 0
 
 
-def append(connection: Connection, user: str, events: Sequence[Event]) -> None:
+def forgotten_since(connection: Connection, user: str, position: int) -> bool:
+    return bool(connection.execute(_FORGOTTEN, {"user": user, "after": position}).first())
+
+
+def append(connection: Connection, user: str, events: Sequence[Event], agent: str | None = None) -> None:
     rows = [
-        {"owner": user, "origin": e.origin, "at": e.at, "type": e.type, "data": dumps(e.data)} for e in events
+        {"owner": user, "agent": agent, "origin": e.origin, "at": e.at, "type": e.type, "data": dumps(e.data)}
+        for e in events
     ]
     if rows:
         connection.execute(_INSERT, rows)

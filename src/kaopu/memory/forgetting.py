@@ -1,16 +1,20 @@
-"""Forgetting: an item's text leaves the stored events, with every copy that memory made of it."""
+"""Forgetting: an item's text leaves the stored events, with every copy that memory made of it or gave to a chat."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
 from kaopu.core.errors import NotFound
+from kaopu.core.events import MessageRead
+from kaopu.core.memory import Memory
 from kaopu.search.cache import vector_key
 from kaopu.search.stored import VECTORS, erase_vectors
+from kaopu.store.rewriting import rewrite
+from kaopu.store.tables import streams
 
 from . import events
 from .events import Event
@@ -27,10 +31,11 @@ def changes(stream: Sequence[Event], id: str) -> list[Event]:
     episodes = {event.position: episode(event) for event in stream if event.type == "episode"}
     gone = {position for position, item in episodes.items() if item.id == id}
     places = {(episodes[position].chat, episodes[position].turn) for position in gone} - {(None, None)}
+    named, _ = profile.statements.get(id, (None, None))
     slots = [
         slot
         for slot in profile.slots.values()
-        if slot.id == id
+        if slot is named
         or any((s.event.data.get("chat"), s.event.data.get("turn")) in places for s in slot.steps)
     ]
     if not gone and not slots:
@@ -57,13 +62,40 @@ def changes(stream: Sequence[Event], id: str) -> list[Event]:
     return changed
 
 
+def redact(connection: Connection, user: str, chats: Iterable[int], stream: Sequence[Event]) -> None:
+    """Take the text out of whatever these chats recalled and `stream` no longer has.
+
+    The entry stays, since its source decides whether the chat has been exposed to untrusted text.
+    """
+    episodes = {episode(event).id for event in stream if event.type == "episode"}
+    statements = fold(stream).statements
+
+    def as_it_stands(item: Memory) -> Memory:
+        if item.id in episodes:
+            return item
+        slot, _ = statements.get(item.id, (None, None))
+        if not slot:
+            return replace(item, text=CUT, key=None, value=None, negated=False)
+        said = [e.data for version in slot.versions for e in version.heard if e.data["value"] == item.value]
+        texts = [data["text"] for data in said] or [CUT]
+        return item if item.text in texts else replace(item, text=texts[-1])
+
+    def change(read: MessageRead) -> MessageRead:
+        return replace(read, memories=tuple(map(as_it_stands, read.memories)))
+
+    for chat in chats:
+        rewrite(connection, user, chat, MessageRead, change)
+
+
 def forget(connection: Connection, user: str, id: str, now: float, embedder: str | None) -> None:
     events.overwrite(connection, user, changes(events.read(connection, user), id))
     events.append(connection, user, [Event("forgotten", now, {"id": id})])
+    stream = events.read(connection, user)
+    chats = connection.scalars(select(streams.c.id).where(streams.c.owner == user)).all()
+    redact(connection, user, chats, stream)
     # A vector's key does not say what it was made from, so all go but those known to be of something else.
     kept: set[str] = set()
     if embedder:
-        stream = events.read(connection, user)
         items = [*(episode(event) for event in stream if event.type == "episode"), *fold(stream).items(now)]
         kept = {vector_key(user, embedder, embedded(item)) for item in items}
     keys = connection.scalars(select(VECTORS.c.key).where(VECTORS.c.owner == user))

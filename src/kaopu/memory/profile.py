@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass, field, replace
 
 from kaopu.core.memory import Memory, Status
 
-from .events import Event
+from .events import Event, EventType
 from .rules import REPEATS, TRUST, TYPES, UNKNOWN_TRUST, identity, key_of
 
 ID_PREFIX = "item-"
+_JUDGEMENTS = ("confirmed", "rolled_back")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +108,8 @@ class Slot:
             "chat",
             "turn",
         )
-        said = Memory(self.id, at=event.at, status="candidate", **{name: data[name] for name in fields})
+        given = {name: data[name] for name in fields}
+        said = Memory(self.id, at=event.at, status="candidate", agent=event.agent, **given)
         version = self._hear(said, event)
         current = self.latest("current")
         if version is current:
@@ -134,7 +136,7 @@ class Slot:
                 last = said if said.at >= old.at else old
                 ends = None if old.expires is None or said.expires is None else max(old.expires, said.expires)
                 ends = said.expires if best is said is last else ends
-                when = {"at": last.at, "chat": last.chat, "turn": last.turn}
+                when = {"at": last.at, "chat": last.chat, "turn": last.turn, "agent": last.agent}
                 version.item = replace(best, status=old.status, expires=ends, **when)  # type: ignore[arg-type]
                 break
         else:
@@ -151,56 +153,81 @@ class Slot:
                 other.mark("replaced" if other.item.status == "current" else "expired")
         version.mark("current")
 
-    def confirm(self, event: Event) -> Version | None:
-        if version := self.latest("candidate") or self.latest("current"):
-            item = version.item
-            ends = None if item.expires is None else max(item.expires, item.expires + event.at - item.at)
-            version.item = replace(item, source="user", confidence=1.0, at=event.at, expires=ends)
-            self._adopt(version)
-        return version
+    def judged(self, type: EventType, at: float) -> Event:
+        """A confirmation or a rollback of the value that it would apply to now.
 
-    def roll_back(self) -> Version | None:
-        if version := self.latest("current") or self.latest("candidate"):
-            version.mark("rolled_back")
+        It names that value's statements, since an agent that heard only some of the item's has another history.
+        """
+        first, second = self.latest("current"), self.latest("candidate")
+        version = (second or first) if type == "confirmed" else (first or second)
+        return Event(type, at, {"id": self.id, "of": [e.position for e in version.heard] if version else []})
+
+    def confirm(self, version: Version, at: float) -> None:
+        item = version.item
+        ends = None if item.expires is None else max(item.expires, item.expires + at - item.at)
+        version.item = replace(item, source="user", confidence=1.0, at=at, expires=ends)
+        self._adopt(version)
+
+    def roll_back(self, version: Version) -> None:
+        version.mark("rolled_back")
+        if not self.latest("current"):
             held = (other for other in reversed(self.versions) if other.item.status == "replaced")
             # A denial of some other value was never held, so it is nothing to go back to.
             if earlier := next(
                 (v for v in held if not v.item.negated or v.identity in version.identity), None
             ):
                 earlier.mark("current")
-        return version
 
 
 @dataclass(slots=True)
 class Profile:
     slots: dict[str, Slot] = field(default_factory=dict)
+    # By the id that each statement would give an item: agents that heard different ones name the item differently.
+    statements: dict[str, tuple[Slot, Version]] = field(default_factory=dict)
     _by_key: dict[tuple[str, str], Slot] = field(default_factory=dict)
 
     def apply(self, event: Event) -> Slot | None:
         """Fold in one event, and give the slot that it touched."""
-        version: Version | None
-        slot: Slot | None
         if event.type == "stated":
             key = (event.data["key"], event.data["identity"] if event.data["many"] else "")
             slot = self._by_key.setdefault(key, Slot(f"{ID_PREFIX}{event.position}"))
             self.slots[slot.id] = slot
             version, outcome = slot.state(event)
-        elif event.type in ("confirmed", "rolled_back") and (slot := self.slots.get(event.data["id"])):
-            version = slot.confirm(event) if event.type == "confirmed" else slot.roll_back()
-            outcome = event.type
+            self.statements[f"{ID_PREFIX}{event.position}"] = slot, version
+        elif event.type in _JUDGEMENTS and (found := self._subject(event)):
+            (slot, version), outcome = found, event.type
+            if event.type == "confirmed":
+                slot.confirm(version, event.at)
+            else:
+                slot.roll_back(version)
         else:
             return None
-        if version:
-            slot.steps.append(Step(event, version.item, outcome))
+        slot.steps.append(Step(event, version.item, outcome))
         return slot
+
+    def _subject(self, judgement: Event) -> tuple[Slot, Version] | None:
+        known = (self.statements.get(f"{ID_PREFIX}{position}") for position in reversed(judgement.data["of"]))
+        return next(filter(None, known), None)
 
     def items(self, now: float) -> Iterator[Memory]:
         """Every version of every item, as it stands at `now`."""
         return (as_of(version.item, now) for slot in self.slots.values() for version in slot.versions)
 
 
+def upgraded(stream: Iterable[Event]) -> list[Event]:
+    """A user's events, with the statements filled in where 0.1.0 recorded a judgement by its item alone."""
+    events, profile = list(stream), Profile()
+    if any(event.type in _JUDGEMENTS and "of" not in event.data for event in events):
+        for n, event in enumerate(events):
+            if event.type in _JUDGEMENTS and "of" not in event.data:
+                slot = profile.slots.get(event.data["id"]) or Slot(event.data["id"])
+                events[n] = replace(event, data=slot.judged(event.type, event.at).data)
+            profile.apply(events[n])
+    return events
+
+
 def fold(events: Iterable[Event]) -> Profile:
     profile = Profile()
-    for event in events:
+    for event in upgraded(events):
         profile.apply(event)
     return profile

@@ -110,7 +110,9 @@ class Reading:
         return [Event("episode", self.turn.at, {"text": p, **where}) for p in _passages(text) if p.strip()]
 
 
-def record(connection: Connection, user: str, readings: Sequence[Reading]) -> list[Reading]:
+def record(
+    connection: Connection, user: str, agent: str | None, readings: Sequence[Reading]
+) -> list[Reading]:
     """Append the turns that are not there yet, and give those."""
     wanted = {name for r in readings for name in (r.origin, *r.corrected, *(r.before if r.leans else ()))}
     known = events.find(connection, user, wanted)
@@ -120,5 +122,5 @@ def record(connection: Connection, user: str, readings: Sequence[Reading]) -> li
             fresh.append(reading)
             made += (new := reading.events(known))
             known |= {event.origin: event for event in new}
-    events.append(connection, user, made)
+    events.append(connection, user, made, agent)
     return fresh

@@ -19,11 +19,11 @@ from . import events
 from .events import Event
 from .extract import extract_given
 from .private import masked
-from .profile import Slot, Statement, as_of, fold
+from .profile import Slot, Statement, as_of, fold, upgraded
 from .rules import TYPES, key_name
 from .times import When, timestamp
 from .turns import Reading, Turn, record
-from .view import episode
+from .view import View, episode
 
 if TYPE_CHECKING:
     from .memories import Memories
@@ -46,16 +46,27 @@ class Change:
     confidence: float
     chat: str | None = None
     turn: int | None = None
+    agent: str | None = None
 
 
 class UserMemory:
-    """A write is durable when it returns, and any process on the database can then recall it."""
+    """A write is durable when it returns, and any process on the database can then recall it.
 
-    def __init__(self, memories: Memories, user: str) -> None:
-        self.user = user
+    With an `agent`, writes are that agent's, and reads give what it may recall.
+    """
+
+    def __init__(
+        self, memories: Memories, user: str, agent: str | None, recalls: frozenset[str] | None
+    ) -> None:
+        self.user, self.agent, self._recalls = user, agent, recalls
         self._memories = memories
         self._database = memories.database
         self._now = memories.clock.now
+
+    @property
+    def position(self) -> int:
+        """The next recall knows of every write up to here, and perhaps of later ones."""
+        return self._memories.position(self.user, self._recalls)
 
     async def remember(
         self,
@@ -90,11 +101,11 @@ class UserMemory:
         made = [statement.event(when, expires=ends) for statement in given]
 
         def write(connection: Connection) -> int:
-            events.append(connection, self.user, made)
+            events.append(connection, self.user, made, self.agent)
             return events.head(connection, self.user)
 
         position = await self._write(write)
-        for slot in reversed((await self._memories.view(self.user)).profile.slots.values()):
+        for slot in reversed((await self._view()).profile.slots.values()):
             for step in slot.steps:
                 if step.event.position == position:
                     return as_of(step.item, now)
@@ -114,7 +125,8 @@ class UserMemory:
             )
         data = {"id": id, "text": _text(text), "speaker": _text(speaker, "speaker") if speaker else None}
         data["source"] = speaker if speaker in ("assistant", "tool") else "user"
-        event = Event("episode", self._now() if at is None else timestamp(at, self._now()), data, f"id:{id}")
+        when = self._now() if at is None else timestamp(at, self._now())
+        event = Event("episode", when, data, f"id:{id}", agent=self.agent)
 
         def write(connection: Connection) -> Event:
             if stored := events.find(connection, self.user, [f"id:{id}"]).get(event.origin):
@@ -125,7 +137,7 @@ class UserMemory:
                         f"The episode {id!r} is already stored with another text. Give a new id."
                     )
                 return stored
-            events.append(connection, self.user, [event])
+            events.append(connection, self.user, [event], self.agent)
             return event
 
         return episode(await self._write(write))
@@ -144,7 +156,9 @@ class UserMemory:
         readings = [Reading(turn) for turn in turns]
 
         def write(connection: Connection) -> list[Reading]:
-            return record(connection, self.user, readings) if not only_if or only_if(connection) else []
+            if only_if and not only_if(connection):
+                return []
+            return record(connection, self.user, self.agent, readings)
 
         fresh = await self._write(write) if readings else []
         if model is None or not fresh:
@@ -157,7 +171,7 @@ class UserMemory:
             stored = events.find(connection, self.user, [reading.origin for reading in fresh])
             still = {origin: event.data.get("text") for origin, event in stored.items()}
             made = [fresh[n].stated(statement) for n, statement in inferred if still.get(fresh[n].origin)]
-            events.append(connection, self.user, made)
+            events.append(connection, self.user, made, self.agent)
 
         if inferred:
             await self._write(write_inferred)
@@ -165,7 +179,7 @@ class UserMemory:
     async def recall(self, query: str, k: int = 10) -> list[Memory]:
         """The `k` profile items and episodes that best match, best first."""
         _check_query(query, k)
-        view = await self._memories.searchable(self.user, await self._memories.view(self.user))
+        view = await self._memories.searchable(self.user, await self._view())
         now = self._now()
         found: dict[str, Memory] = {}
         for match in await view.ranking.search(query, now):
@@ -183,7 +197,7 @@ class UserMemory:
         Episodes of `chat` from the turn `before_turn` on are left out, since the prompt has them already.
         """
         _check_query(query, k)
-        view, now = await self._memories.view(self.user), self._now()
+        view, now = await self._view(), self._now()
         searches = view.has_more_than(chat, before_turn)
         if searches or (self._memories.embedder and len(view.unindexed) > MAX_UNEMBEDDED):
             view = await self._memories.searchable(self.user, view)
@@ -203,13 +217,13 @@ class UserMemory:
 
     async def profile(self, *, candidates: bool = False) -> list[Memory]:
         """The items that are believed now, oldest first, and those that await confirmation if asked."""
-        view = await self._memories.view(self.user)
+        view = await self._view()
         wanted = ("current", "candidate") if candidates else ("current",)
         return [item for item in view.profile.items(self._now()) if item.status in wanted]
 
     async def episodes(self) -> list[Memory]:
         """All episodes, in the order in which they were stored."""
-        return list((await self._memories.view(self.user)).episodes.values())
+        return list((await self._view()).episodes.values())
 
     async def history(self, id: str) -> list[Memory]:
         """Every value that an item has had or was offered, oldest first. A key stands for all its items."""
@@ -220,7 +234,8 @@ class UserMemory:
         changes = []
         for step in (step for slot in await self._slots(id) for step in slot.steps):
             said: dict[str, Any] = {**asdict(step.item), "chat": None, "turn": None, **step.event.data}
-            fields = (said[name] for name in ("text", "source", "confidence", "chat", "turn"))
+            said["agent"] = step.event.agent
+            fields = (said[name] for name in ("text", "source", "confidence", "chat", "turn", "agent"))
             changes.append(Change(step.event.at, step.outcome, *fields))
         return changes
 
@@ -233,7 +248,10 @@ class UserMemory:
         return await self._change("rolled_back", id)
 
     async def forget(self, id: str) -> None:
-        """Delete an item with its history, or an episode, and the turns that they came from. It cannot be undone."""
+        """Delete an item with its history, or an episode, and the turns that they came from. It cannot be undone.
+
+        It goes from every agent, and from the journal of each chat that recalled it.
+        """
         from . import forgetting
 
         embedder, now = self._memories.embedder, self._now()
@@ -244,7 +262,8 @@ class UserMemory:
 
     async def export(self) -> dict[str, Any]:
         """All that is remembered, as JSON data: the events, and the items and episodes that follow from them."""
-        stream = await self._database.read(lambda connection: events.read(connection, self.user))
+        whole = await self._database.read(lambda connection: events.read(connection, self.user))
+        stream = [event for event in upgraded(whole) if event.is_for(self._recalls)]
         return {
             "user": self.user,
             "profile": [asdict(item) for item in fold(stream).items(self._now())],
@@ -257,12 +276,15 @@ class UserMemory:
         self._memories.evict(self.user)
         return await self.profile()
 
+    async def _view(self) -> View:
+        return await self._memories.view(self.user, self._recalls)
+
     async def _write(self, work: Callable[[Connection], T]) -> T:
         """One user's writes take turns, so their positions are in the order of their commits."""
         return await self._database.write(work, scope=self.user)
 
     async def _slots(self, id: str) -> list[Slot]:
-        slots = (await self._memories.view(self.user)).profile.slots
+        slots = (await self._view()).profile.slots
         found = [s for s in slots.values() if s.id == id or s.versions[0].item.key == key_name(id)]
         if not found:
             raise NotFound(f"This user's profile has no item or key {id!r}. List it to see the ids.")
@@ -274,7 +296,7 @@ class UserMemory:
             raise InputError(
                 f"{id!r} has several items. Name one: {', '.join(s.id for s in (slot, *others))}."
             )
-        event = Event(type, self._now(), {"id": slot.id})
+        event = slot.judged(type, self._now())
         await self._write(lambda connection: events.append(connection, self.user, [event]))
         return next((item for item in await self.profile() if item.id == slot.id), None)
 

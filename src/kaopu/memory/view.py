@@ -30,14 +30,14 @@ Place = tuple[str | None, int | None]
 
 
 def episode(event: Event) -> Memory:
-    return Memory(**{"id": f"episode-{event.position}", "at": event.at, **event.data})
+    return Memory(**{"id": f"episode-{event.position}", "at": event.at, "agent": event.agent, **event.data})
 
 
 class View:
     """Rows wait in `unindexed` until a search needs them: most turns have nothing to recall."""
 
-    def __init__(self, new_ranking: Callable[[], Ranking]) -> None:
-        self._new_ranking = new_ranking
+    def __init__(self, new_ranking: Callable[[], Ranking], agents: frozenset[str] | None) -> None:
+        self._new_ranking, self.agents = new_ranking, agents
         self.unindexed: deque[Memory | str] = deque()  # an item to add, or an id to remove
         self.profile = Profile()
         self.episodes: dict[str, Memory] = {}
@@ -72,6 +72,8 @@ class View:
 
     def apply(self, event: Event) -> None:
         self.position = event.position
+        if not event.is_for(self.agents):
+            return
         if event.type == "episode":
             item = episode(event)
             self.episodes[item.id] = item

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import copy
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from functools import cached_property
@@ -49,7 +49,8 @@ class Agent:
         unmatched: Words the reply when no route matches and there is no model.
         permissions: What each user may use: a mapping, or a function of `ctx`.
         knowledge: A folder or a `Retriever` to answer from, with citations.
-        memory: Whether it recalls, and adds to, what is known of the user across chats.
+        memory: Whether it learns about the user across chats. What it learns is its own. With a list of other
+            agents' names, it also recalls what they have learnt.
         context: A `ContextPolicy`, or just its mode.
         output: The type of the final answer.
         check_input: Sees each message's `text` before anything else does, and may raise `Refused`.
@@ -77,7 +78,7 @@ class Agent:
         unmatched: Callable[..., str] | None = None,
         permissions: Permissions | None = None,
         knowledge: str | os.PathLike[str] | Retriever | None = None,
-        memory: bool = True,
+        memory: bool | Collection[str] = True,
         plan: Plan | None = None,
         context: ContextPolicy | Literal["mixed", "compress", "full"] = "mixed",
         output: Any = None,
@@ -102,7 +103,13 @@ class Agent:
             raise ConfigError(
                 "plan= takes a Plan: Plan([Stage(...), ...]), or Plan() for the model to propose one."
             )
-        self.knowledge, self.memory, self.plan = knowledge, memory, plan
+        others = memory if isinstance(memory, Collection) else ()
+        if isinstance(memory, str) or not all(isinstance(other, str) for other in others):
+            raise ConfigError(
+                'memory= takes True, False, or a list of agents\' names to recall from too: memory=["doctor"].'
+            )
+        self.knowledge, self.plan = knowledge, plan
+        self.memory, self.recalls_from = isinstance(memory, Collection) or bool(memory), frozenset(others)
         self.context = context if isinstance(context, ContextPolicy) else ContextPolicy(context)
         self.output: TypeAdapter[Any] | None = None if output in (None, str) else TypeAdapter(output)
         self.output_schema = self.output.json_schema(schema_generator=Untitled) if self.output else None

@@ -31,11 +31,12 @@ from kaopu.runtime.library import Library
 from kaopu.runtime.operators import Operations
 from kaopu.runtime.session import Services, Subscriber
 from kaopu.runtime.stopping import end
-from kaopu.store import DEFAULT_STORE, Database, effects
+from kaopu.store import DEFAULT_STORE, Database, effects, tombstones
 from kaopu.store.cache import Cache
 from kaopu.store.hot import Hot
 from kaopu.store.journal import Address, Journal
 from kaopu.store.replica import Replica
+from kaopu.store.tombstones import Tombstone
 
 if TYPE_CHECKING:
     from kaopu.memory import UserMemory
@@ -155,22 +156,30 @@ class Runtime(Operations):
     def chat(self, id: str | None = None, *, user: str, agent: str | None = None) -> Chat:
         """A chat of this user's, new or not. Using another user's raises `NotOwner`."""
         name = next(iter(self.agents)) if agent is None else agent
-        if name not in self.agents:
-            raise NotFound(f"There is no agent {name!r}. There is: {', '.join(self.agents)}.")
+        chosen = self._agent(name)
         chat_id = secrets.token_hex(8) if id is None else check_name(id, "chat id")
-        return Chat(self._drivers, self.agents[name], Address(chat_id, check_name(user, "user id"), name))
+        return Chat(self._drivers, chosen, Address(chat_id, check_name(user, "user id"), name))
 
-    def memory(self, user: str) -> UserMemory:
-        """What is remembered of this user across chats."""
-        return self._library.memories.of(check_name(user, "user id"))
+    def memory(self, user: str, *, agent: str | None = None) -> UserMemory:
+        """All that is remembered of this user, where what you add is for every agent; or only one `agent`'s."""
+        others = () if agent is None else self._agent(agent).recalls_from
+        return self._library.memories.of(check_name(user, "user id"), agent, others)
 
     async def erase(self, *, user: str) -> bool:
         """Delete the user's chats, memory and all that was derived from them, from the files too.
 
-        While one of their effects is unsettled this gives False, and the erasure follows by itself once it
-        is settled. Money records are kept under a pseudonym, which `deps.erase(user, pseudonym)` is told.
+        False means that only the record of an effect in doubt is left, which goes by itself once it is settled.
+        Money records are kept under a pseudonym, which `deps.erase(user, pseudonym)` is told.
         """
         return await self._eraser.erase(check_name(user, "user id"))
+
+    async def erasures(self) -> list[Tombstone]:
+        """Every erasure so far, with no user's id. Keep the list apart from the backups, for `erase_again`."""
+        return await self.database.read(tombstones.listed)
+
+    async def erase_again(self, erasures: Iterable[Tombstone]) -> int:
+        """After restoring a backup, erase those of these users whom it brought back. Gives their number."""
+        return await self._eraser.erase_again(erasures)
 
     def follow(self, name: str, project: Callable[[Connection, Record], object]) -> Follower:
         """From now until the runtime stops, feed each event once, in order, to `project(db, record)`."""
@@ -217,6 +226,11 @@ class Runtime(Operations):
         if not case or case.owner != user:
             raise NotFound(f"This user has no form {form!r}.")
         return await self.find_chat(case.chat, user=user)
+
+    def _agent(self, name: str) -> Agent:
+        if name not in self.agents:
+            raise NotFound(f"There is no agent {name!r}. There is: {', '.join(self.agents)}.")
+        return self.agents[name]
 
     def _make_worker(self, slots: int) -> Worker:
         if not self.database.concurrent:

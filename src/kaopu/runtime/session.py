@@ -58,6 +58,11 @@ class Session:
         self.services, self.agent, self.address = services, agent, address
         self.deps = services.agent_deps.get(address.agent, services.deps)
         self.stream: int | None = None
+        self.revision = 0
+        self.erasure: str | None = None  # the user's pseudonym, once an erasure has sealed the chat
+        self.recalled_at: int | None = (
+            None  # how far memory had come before a recall that is yet to be checked
+        )
         self.lease: tuple[str | None, float | None] = None, None
         self.listeners: dict[Callable[[Progress], None], str] = {}  # each with the input that it follows
         self.forget()
@@ -69,17 +74,23 @@ class Session:
 
     async def refresh(self) -> bool:
         """Fold what is new in the journal. False if the chat that we knew has been erased."""
-        journal, alone = self.services.journal, self.services.alone
-        found, entries = await journal.read(self.address, self.stream, self.state.head, alone=alone)
-        stream = found.id if found else None
+        held, alone = self.lease[0] == self.services.name, self.services.alone
+        found, entries = await self.services.journal.read(
+            self.address, self.stream, self.state.head, revision=self.revision, held=held, alone=alone
+        )
+        stream, revision, self.erasure = (
+            (found.id, found.revision, found.erasure) if found else (None, 0, None)
+        )
         same = self.stream in (None, stream)
-        if not same:
+        if not same or revision != self.revision:
             self.forget()
+        self.revision = revision
         self.stream, self.lease = stream, (found.holder, found.due_at) if found else (None, None)
         fold(entries, self.state)
         return same
 
     async def commit(self, commit: Commit) -> bool:
+        commit.revision = self.revision
         stream = await self.services.journal.commit(commit)
         if stream is not None:
             self.stream, self.lease = stream, commit.lease or self.lease
@@ -105,6 +116,10 @@ class Session:
         now = self.services.clock.now()
         effect = call.effect if call else None
         check = effect.check if effect else None
+        if self.erasure and effect and effect.verdict:
+            owner = (
+                self.erasure
+            )  # only the app's own write is left, and its rows must not name an erased user
         waits = () if call or turn.frame.read else reversed(self.state.waiting)
         return Context(
             *(owner, self.deps, chat, turn.language, turn.said.text, answers, now, self._binding()),

@@ -60,6 +60,11 @@ def decode(kind: str, version: int, data: str, blob: Callable[[str], str]) -> Ev
     return _adapter(kind).validate_python(value)
 
 
+def digests(data: str) -> list[str]:
+    """Those of the long strings that an encoded event refers to."""
+    return [digest for digest, _ in from_json(data)["$blobs"]] if data.startswith(_BLOBS) else []
+
+
 @cache
 def _defaults(kind: str) -> dict[str, Any]:
     event: Any = EVENTS[kind]

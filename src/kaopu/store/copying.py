@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,11 @@ async def backup(source: Database, path: Path) -> None:
             connection.exec_driver_sql("VACUUM INTO :path", {"path": str(draft)})
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
+                if sys.platform == "darwin":  # where fsync stops at the drive's cache
+                    import fcntl
+
+                    with suppress(OSError):  # as SQLite does, for file systems that lack it
+                        fcntl.fcntl(file, fcntl.F_FULLFSYNC)
             draft.rename(path)
 
     try:

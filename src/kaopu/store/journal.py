@@ -1,8 +1,8 @@
 """Appending to a chat and reading it back: the rules for races and leases.
 
-Inputs and results (*facts*) always append. Decisions append only if the head is where the driver last
-saw it and nobody else holds a live lease. That one comparison is the fence: a driver that was paused
-past its lease finds the holder changed or the head moved, and decides nothing.
+Inputs and results (*facts*) always append. Decisions append only if the head and the revision are as the
+driver last saw them, and nobody else holds a live lease. That one comparison is the fence: a driver that
+was paused past its lease finds the holder changed or the head moved, and decides nothing.
 
 Some of a chat's events may be archived. They are read from there, and appending goes on as before.
 """
@@ -52,6 +52,8 @@ class Stream(NamedTuple):
     head: int
     holder: str | None
     due_at: float | None
+    revision: int
+    erasure: str | None
 
 
 @dataclass(slots=True)
@@ -67,6 +69,7 @@ class Commit:
     writes: list[Write] = field(default_factory=list)
     lease: tuple[str | None, float | None] | None = None  # the new holder and due time; None keeps our own
     alone: bool = False  # its writes are quick, and hardly another chat of this process is at work
+    revision: int = 0  # of the events that the driver has folded
 
 
 def _insert(table: Table, *names: str) -> ClauseElement:
@@ -74,7 +77,7 @@ def _insert(table: Table, *names: str) -> ClauseElement:
 
 
 _s, _e = streams.c, events.c
-_ours = (_s.id == bindparam("stream"), _s.head == bindparam("seen"))
+_ours = (_s.id == bindparam("stream"), _s.head == bindparam("seen"), _s.revision == bindparam("revised"))
 KEEP = update(streams).where(*_ours, _s.holder == bindparam("driver")).values(head=bindparam("new"))
 CHANGE = (
     update(streams)
@@ -82,7 +85,8 @@ CHANGE = (
     .values(head=bindparam("new"), holder=bindparam("holds"), due_at=bindparam("due"))
 )
 _FIND = select(*(_s[name] for name in Stream._fields)).where(_s.name == bindparam("chat"))
-_EXISTS = select(_s.id).where(_s.id == bindparam("stream"))
+_SEALED = select(*_FIND.selected_columns).where(_s.id == bindparam("stream"), _s.erasure.is_not(None))
+_EXISTS = select(_s.id).where(_s.id == bindparam("stream"), _s.erasure.is_(None))
 # Two users may ask for one name at the same moment. The second then finds the first's chat.
 _CREATE = text(
     "INSERT INTO kaopu_streams (name, owner, agent, head) VALUES (:name, :owner, :agent, :head) "
@@ -130,13 +134,23 @@ class Journal:
         return await self.database.read(lambda connection: _find(connection, chat))
 
     async def read(
-        self, address: Address, stream: int | None = None, head: int = 0, *, alone: bool = False
+        self,
+        address: Address,
+        stream: int | None = None,
+        head: int = 0,
+        *,
+        revision: int | None = None,
+        held: bool = False,
+        alone: bool = False,
     ) -> tuple[Stream | None, list[Entry]]:
-        """The chat's row, and its entries after `head`: all of them, if it is no longer that `stream`."""
+        """The chat's row, and its entries after `head`: all of them, if it is no longer that `stream` and `revision`.
+
+        A reader that has `held` the stream still finds it once it is sealed, so an effect on its way is heard out.
+        """
 
         def work(connection: Connection) -> tuple[Stream | None, list[Entry]]:
-            found = _owned(connection, address)
-            after = head if found and found.id == stream else 0
+            found = _followed(connection, address, stream) if held else _owned(connection, address)
+            after = head if found and found.id == stream and revision in (None, found.revision) else 0
             if not found or found.head == after:
                 return found, []
             blob: Callable[[str], str] = cache(partial(read_blob, connection, found.id))
@@ -178,20 +192,9 @@ class Journal:
         rows, long = _rows(facts, at)
 
         def work(connection: Connection) -> None:
-            found = _owned(connection, address) if stream else _create(connection, address)
-            if not found or stream not in (None, found.id):
-                return  # erased meanwhile
-            ids = [row["input"] for row in rows if row["input"]]
-            seen = set(connection.scalars(select(_e.input).where(_e.stream == found.id, _e.input.in_(ids))))
-            if ids and found.head:
-                seen |= {row["input"] for row in _archived(connection, events, found)} & set(ids)
-            if new := [row for row in rows if row["input"] not in seen]:
-                _append(connection, found.id, found.head, new, long)
-                # With no holder to notice them, the chat is due at once.
-                due = case((_s.holder.is_(None), at), else_=_s.due_at)
-                connection.execute(
-                    update(streams).where(_s.id == found.id).values(head=found.head + len(new), due_at=due)
-                )
+            found = _followed(connection, address, stream) if stream else _create(connection, address)
+            if found and stream in (None, found.id):  # or else it was erased meanwhile
+                _append_new(connection, found, rows, long, at)
 
         await self.database.write(work, scope=address.owner)
 
@@ -218,7 +221,13 @@ class Journal:
         )
 
 
+def append_facts(connection: Connection, stream: Stream, facts: Sequence[Event], at: float) -> None:
+    """As `Journal.record`, inside the caller's transaction."""
+    _append_new(connection, stream, *_rows(facts, at), at)
+
+
 def exists(connection: Connection, stream: int | None) -> bool:
+    """Whether the chat has been neither erased nor sealed."""
     return bool(_run(connection, _EXISTS, stream=stream).fetchall())
 
 
@@ -243,6 +252,15 @@ def _owned(connection: Connection, address: Address) -> Stream | None:
     if found := _find(connection, address.chat):
         check_owner(address, found.owner, found.agent)
     return found
+
+
+def _followed(connection: Connection, address: Address, stream: int | None) -> Stream | None:
+    """The chat of this name, or else the stream that had the name until an erasure sealed it."""
+    found = _find(connection, address.chat)
+    if found and found.id == stream:
+        return found
+    sealed = _run(connection, _SEALED, stream=stream).fetchall()
+    return Stream(*sealed[0]) if sealed else _owned(connection, address)
 
 
 def _create(connection: Connection, address: Address) -> Stream:
@@ -270,7 +288,7 @@ def _with_archived(
 
 def _move(commit: Commit) -> dict[str, Any]:
     holds, due = commit.lease or (None, None)
-    heads = {"seen": commit.head, "new": commit.head + len(commit.events)}
+    heads = {"seen": commit.head, "revised": commit.revision, "new": commit.head + len(commit.events)}
     return {**heads, "driver": commit.driver, "now": commit.at, "holds": holds, "due": due}
 
 
@@ -289,12 +307,32 @@ def _rows(batch: Sequence[Event], at: float) -> tuple[list[dict[str, Any]], dict
     return rows, long
 
 
+def _append_new(
+    connection: Connection, stream: Stream, rows: list[dict[str, Any]], long: dict[str, str], at: float
+) -> None:
+    ids = [row["input"] for row in rows if row["input"]]
+    seen = set(connection.scalars(select(_e.input).where(_e.stream == stream.id, _e.input.in_(ids))))
+    if ids and stream.head:
+        seen |= {row["input"] for row in _archived(connection, events, stream)} & set(ids)
+    if new := [row for row in rows if row["input"] not in seen]:
+        _append(connection, stream.id, stream.head, new, long)
+        # With no holder to notice them, the chat is due at once.
+        due = case((_s.holder.is_(None), at), else_=_s.due_at)
+        connection.execute(
+            update(streams).where(_s.id == stream.id).values(head=stream.head + len(new), due_at=due)
+        )
+
+
 def _append(
     connection: Connection, stream: int, head: int, rows: list[dict[str, Any]], long: dict[str, str]
 ) -> None:
     for seq, row in enumerate(rows, head + 1):
         row["stream"], row["seq"] = stream, seq
     connection.connection.cursor().executemany(_sql(_APPEND, connection.dialect), rows)
+    put_blobs(connection, stream, long)
+
+
+def put_blobs(connection: Connection, stream: int, long: dict[str, str]) -> None:
     for digest, value in long.items():
         if not connection.scalar(
             select(blobs.c.stream).where(blobs.c.stream == stream, blobs.c.digest == digest)

@@ -85,6 +85,7 @@ class Postgres(Database):
     """What `Database("postgresql://...")` gives. A lost connection is made again when it is next needed."""
 
     concurrent = True
+    _has_own_sessions = False  # known once the first connection has been made
 
     def _create_engine(self) -> Engine:
         for password in (self.url.password, *self.url.normalized_query.get("password", ())):
@@ -104,6 +105,12 @@ class Postgres(Database):
         return engine
 
     def _dial(self) -> psycopg.Connection[Any]:
+        if not self._has_own_sessions and _shares_sessions(self.dsn):
+            raise ConfigError(
+                f"The database {self} is behind a pooler in transaction or statement mode, and kaopu needs "
+                "sessions of its own. Set pool_mode = session for it in PgBouncer, or connect to PostgreSQL directly."
+            )
+        self._has_own_sessions = True
         raw = psycopg.connect(self.dsn, autocommit=True, client_encoding="utf8", cursor_factory=_Cursor)
         raw.adapters.register_dumper(str, _TextIn)
         raw.adapters.register_loader("text", _TextOut)
@@ -283,6 +290,22 @@ def unhurried(connection: Connection) -> None:
     """Let this transaction work for long between its statements."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '5min'")
+
+
+def _shares_sessions(dsn: str) -> bool:
+    """Whether a pooler passes server sessions between its clients. Sets nothing that another client might get."""
+
+    def backend(raw: psycopg.Connection[Any]) -> int:
+        return int(raw.execute("SELECT pg_backend_pid()", prepare=False).fetchall()[0][0])
+
+    with psycopg.connect(dsn, autocommit=True) as one:
+        if (ours := backend(one)) == one.info.backend_pid:
+            return False  # a pooler makes up the id that it greets a client with
+        # A pool gives out its latest session, which both clients then see, or its next, so that one client sees two.
+        with psycopg.connect(dsn, autocommit=True) as other:
+            theirs = backend(other)
+            turns = [(one, ours), (one, ours), (other, theirs)] * 5
+            return ours == theirs or any(backend(raw) != first for raw, first in turns)
 
 
 def _locking(jobs: list[Job]) -> str:

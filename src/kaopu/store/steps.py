@@ -34,7 +34,7 @@ def function() -> str:
         PERFORM pg_advisory_xact_lock({SCOPES}, lock)
         FROM (SELECT lock FROM json_to_recordset(given) AS (lock int) ORDER BY lock) AS locks;
         FOR c IN SELECT * FROM json_to_recordset(given) AS (
-            stream bigint, seen int, new int, driver text, now float8, holds text, due float8,
+            stream bigint, seen int, revised int, new int, driver text, now float8, holds text, due float8,
             changes bool, chat text, owner text, agent text, rows json
         ) LOOP
             IF c.stream IS NULL THEN

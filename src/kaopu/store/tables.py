@@ -16,6 +16,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -36,6 +37,8 @@ streams = Table(
     Column("holder", Text),
     # When anyone may take the chat up: the end of the lease while it is held, or else its next timer.
     Column("due_at", Double),
+    Column("revision", Integer, nullable=False, server_default="0"),  # how often its events were rewritten
+    Column("erasure", Text),  # the pseudonym of an erasure that keeps it only for an effect in doubt
     Index("kaopu_streams_due", "due_at", sqlite_where=text("due_at IS NOT NULL")),
     sqlite_autoincrement=True,
 )
@@ -94,8 +97,10 @@ erasures = Table(
     metadata,
     Column("pseudonym", Text, primary_key=True),
     Column("waiting", Text, unique=True),  # the user, until it is done; then the row is a bare tombstone
-    Column("deleted", Boolean, nullable=False),  # only the app's hook and the scrub are left
-    Column("at", Double, nullable=False),
+    Column("deleted", Boolean, nullable=False),  # the user's rows are, all but the sealed chats
+    Column("at", Double, nullable=False),  # when it was asked for
+    Column("cleared", Boolean, nullable=False, server_default=false()),  # so are caches, files and the app's
+    Column("fingerprint", Text),
 )
 
 archive = Table(

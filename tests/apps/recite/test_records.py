@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 from datetime import date, timedelta
 
 import pytest
@@ -336,3 +338,40 @@ async def test_a_message_is_taken_for_what_it_asks(start):
     for said, reply in expected.items():
         assert reply in (await runtime.chat(user="ann").send(said)).text
     assert isinstance(await runtime.chat(user="ann").send("背影的作者是谁"), Answer)
+
+
+@pytest.mark.parametrize("how", ["over HTTP", "by a process that has only another app"])
+async def test_erasing_a_parent_erases_the_children_that_only_they_can_reach(coach, store, how):
+    mum, dad = await coach.client("gone-mum"), await coach.client("dad")
+    names = ("菠萝蜜", "小雨")
+    gone, moved = [(await mum.post("/pupils", json={"name": name})).json()["id"] for name in names]
+    for parent, child in (("dad", moved), ("gone-mum", "own-account")):
+        joined = {"user_id": parent, "pupil_id": child, "name": "小雨"}
+        (await coach.backend.post("/pupils", json=joined)).raise_for_status()
+    for child in (gone, moved, "own-account"):
+        await coach.recite(POEM, user_id=child)
+
+    if how == "over HTTP":
+        assert (await mum.delete(f"{coach.url}/api/users/gone-mum")).json() == {"erased": True}
+    else:
+        program = (
+            "import asyncio, sys, kaopu\n"
+            "async def main():\n"
+            "    async with kaopu.Runtime(kaopu.Agent('other'), store=sys.argv[1]) as runtime:\n"
+            "        assert await runtime.erase(user='gone-mum')\n"
+            "asyncio.run(main())"
+        )
+        await asyncio.to_thread(subprocess.run, [sys.executable, "-c", program, store], check=True)
+    assert not [word for word in (gone, "菠萝蜜", "gone-mum") if word.encode() in stored(store)]
+    assert {row.owner for row in await coach.rows(history)} == {moved, "own-account"}
+    for client, child in ((dad, moved), (await coach.client("own-account"), "own-account")):
+        assert (await client.delete(f"/pupils/{child}")).status_code == 204
+    assert await coach.rows(history) == []
+
+
+async def test_two_users_who_are_each_others_child_are_erased(coach):
+    first = (await coach.backend.post("/pupils", json={"user_id": "mum", "name": "一"})).json()["id"]
+    second = (await coach.backend.post("/pupils", json={"user_id": first, "name": "二"})).json()["id"]
+    await coach.backend.post("/pupils", json={"user_id": second, "pupil_id": first, "name": "一"})
+    assert await coach.runtime.erase(user=first)
+    assert len(await coach.runtime.erasures()) == 2

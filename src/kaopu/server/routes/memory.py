@@ -14,7 +14,14 @@ from kaopu.server.visit import Visit, Visiting
 
 router = APIRouter(tags=["memory"])
 
-Named = Annotated[Body, FromBody(default_factory=Body)]
+Whose = Annotated[Name | None, Field(description="Only what this agent recalls or learns. By default, all.")]
+
+
+class Addressed(Body):
+    agent: Whose = None
+
+
+Named = Annotated[Addressed, FromBody(default_factory=Addressed)]
 
 
 class Memories(BaseModel):
@@ -31,26 +38,26 @@ class Believed(BaseModel):
     item: Memory | None = Field(description="The item's value now, if it has one.")
 
 
-class Statement(Body):
+class Statement(Addressed):
     text: str
     key: Name | None = None
 
 
 class Erasure(BaseModel):
     erased: bool = Field(
-        description="False while an effect is unsettled. The erasure then follows by itself."
+        description="False while the record of an unsettled effect is left. It goes by itself once that is settled."
     )
 
 
-def _memory(visit: Visiting, user_id: str | None) -> UserMemory:
+def _memory(visit: Visiting, user_id: str | None, agent: str | None = None) -> UserMemory:
     if visit.caller.kind == "operator":
         visit.owner = user_id
-        return visit.runtime.memory(user_id or "")
-    return visit.runtime.memory(visit.user(user_id))
+        return visit.runtime.memory(user_id or "", agent=agent)
+    return visit.runtime.memory(visit.user(user_id), agent=agent)
 
 
-async def _queried(visit: Visit, user_id: Name | None = None) -> UserMemory:
-    return _memory(visit, user_id)
+async def _queried(visit: Visit, user_id: Name | None = None, agent: Whose = None) -> UserMemory:
+    return _memory(visit, user_id, agent)
 
 
 Queried = Annotated[UserMemory, Depends(_queried)]
@@ -71,7 +78,7 @@ async def memories(
 @router.post("/api/memory")
 async def remember(body: Statement, visit: Visit) -> Memory:
     """State something. The item's `status` says whether it is believed."""
-    memory = _memory(visit, body.user_id)
+    memory = _memory(visit, body.user_id, body.agent)
     visit.owner = None  # a stored reply would outlive forgetting the item
     return await memory.remember(body.text, body.key)
 
@@ -93,13 +100,13 @@ async def history(id: Name, memory: Queried) -> MemoryHistory:
 @router.post("/api/console/memory/{id}/rollback", name="operator_rollback")
 async def rollback(id: Name, body: Named, visit: Visit) -> Believed:
     """Withdraw an item's value, so that the one before it is believed again."""
-    return Believed(item=await _memory(visit, body.user_id).rollback(id))
+    return Believed(item=await _memory(visit, body.user_id, body.agent).rollback(id))
 
 
 @router.post("/api/memory/{id}/confirm")
 async def confirm(id: Name, body: Named, visit: Visit) -> Believed:
     """Vouch for a candidate."""
-    return Believed(item=await _memory(visit, body.user_id).confirm(id))
+    return Believed(item=await _memory(visit, body.user_id, body.agent).confirm(id))
 
 
 @router.delete("/api/memory/{id:path}", status_code=204)

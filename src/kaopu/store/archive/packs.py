@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import from_json, to_json
-from sqlalchemy import JSON, Column, Connection, Table, bindparam, insert, select
+from sqlalchemy import JSON, Column, Connection, Table, bindparam, delete, insert, select
 
 from kaopu.core.errors import ConfigError, StoreError
 from kaopu.store.tables import archive
@@ -33,6 +33,7 @@ _FIND = (
     .where(_c.key.between(bindparam("first"), bindparam("last")))
     .order_by(_c.key, _c.id)
 )
+_PLACES = _FIND.with_only_columns(_c.id, _c.month)
 _FORM = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 
 
@@ -72,6 +73,18 @@ def get(db: Connection, table: Table, owner: str, first: str, last: str | None =
     """The rows under one key, or a range of keys."""
     found = db.scalars(_FIND, {"owner": owner, "source": table.name, "first": first, "last": last or first})
     return [row for data in found.all() for row in unpack(table, data)]
+
+
+def change(db: Connection, table: Table, owner: str, key: str, edit: Callable[[Row], Row | None]) -> bool:
+    """Put `edit(row)` in the place of each row under a key, or drop it for None. Gives whether any changed."""
+    place, changed = {"owner": owner, "source": table.name, "first": key, "last": key}, False
+    for pack, month in db.execute(_PLACES, place).all():
+        rows = unpack(table, db.execute(select(_c.data).where(_c.id == pack)).scalar_one())
+        if (edited := [new for row in rows if (new := edit(row))]) != rows:
+            db.execute(delete(archive).where(_c.id == pack))
+            put(db, table, owner, key, month, [[row.get(c.name) for c in table.c] for row in edited])
+            changed = True
+    return changed
 
 
 def unpack(table: Table, data: bytes) -> list[Row]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
+from typing import Literal
 
 from sqlalchemy import Connection, inspect
 
@@ -14,10 +15,14 @@ def _modules() -> list[str]:
     return sorted(module.name for module in pkgutil.iter_modules(__path__))
 
 
-def pseudonymised() -> set[str]:
-    """The tables whose rows outlive their owner's erasure. A migration lists its own as `PSEUDONYMISED`."""
+def declared(what: Literal["PSEUDONYMISED", "DEPENDANTS"]) -> set[str]:
+    """What migrations say of erasure under that name, which holds even in a process without their feature.
+
+    `PSEUDONYMISED` lists tables whose rows outlive their owner. `DEPENDANTS` lists queries of `:user` for the
+    users who are erased with them.
+    """
     modules = (importlib.import_module(f"{__name__}.{module}") for module in _modules())
-    return {name for module in modules for name in getattr(module, "PSEUDONYMISED", ())}
+    return {name for module in modules for name in getattr(module, what, ())}
 
 
 def is_current(connection: Connection) -> bool:

@@ -105,6 +105,7 @@ versions = Table(
 )
 
 # A pupil and a parent are joined by a random key, so that erasing either leaves no trace of them in the other.
+# Erasing a parent also erases the children that they added: see `DEPENDANTS` in the migrations.
 families = Table(
     "kaopu_recite_families",
     metadata,

@@ -101,7 +101,7 @@ const keyOf = ({ key, type }) => named("key", key ?? type);
 
 function profileTable(items, user, chosen) {
   const value = (item) => [
-    h(".small.muted.clip", keyOf(item)),
+    h(".small.muted.clip", [keyOf(item), item.agent].filter(Boolean).join(" · ")),
     h(
       "a.main.clip",
       { href: link(["memory", user, item.id]), "aria-current": item.id === chosen ? "true" : null },
@@ -119,11 +119,12 @@ function profileTable(items, user, chosen) {
   );
 }
 
-function whence({ at, source, chat }) {
+function whence({ at, source, chat, agent }) {
   return h(
     "p.about.small.muted",
     time(at),
     h("span", named("by", source)),
+    agent && h("span", agent),
     chat && h("a", { href: link(["runs"], { chat_id: chat }) }, t("chat_id")),
   );
 }

@@ -1,0 +1,70 @@
+"""What an erasure leaves of a chat that has an effect in doubt: the effect's record, and steps with no words.
+
+The effect is settled as any other is, from its chat's journal, so the journal has to fold as it did. The chat
+is cancelled, so nothing else happens in it, and renamed, so its user can begin a new one under the old name.
+"""
+
+from __future__ import annotations
+
+from dataclasses import is_dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+
+from kaopu.core import events as ev
+from kaopu.core.graph import unwrap
+from kaopu.core.messages import ToolCall
+from kaopu.core.outcomes import Failed, Status
+from kaopu.store.journal import Stream, append_facts
+from kaopu.store.rewriting import rewrite
+from kaopu.store.tables import effects, streams
+
+# The fields, of any event or outcome, that hold or keep what was said. The fold never branches on their content.
+_WORDS = frozenset(
+    "arguments bound caveats changes degraded detail effects evidence fields images label layout "  # noqa: SIM905
+    "memories message options output outstanding partial pinned reason reasoning remember reply "
+    "request resource result review summary text withheld".split()
+)
+
+
+def seal(db: Connection, chat: str, stream: Stream, pseudonym: str, now: float) -> None:
+    name, own = f"{pseudonym}-{stream.id}", (effects.c.owner == stream.owner) & (effects.c.chat == chat)
+    doubtful = effects.c.status == Status.SUBMITTED
+    keys = set(db.scalars(select(effects.c.key).where(own, doubtful)))
+    calls: set[str] = set()
+
+    def note(opened: ev.EffectOpened) -> ev.EffectOpened:
+        if opened.key in keys:
+            calls.add(opened.call)
+        return opened
+
+    def unless_in_doubt(event: ev.Event) -> Any:
+        kept = getattr(event, "key", None) in keys or getattr(event, "call", None) in calls
+        return event if kept and not isinstance(event, ev.CallAsked) else _wordless(event)
+
+    rewrite(db, stream.owner, stream.id, ev.EffectOpened, note)
+    rewrite(db, stream.owner, stream.id, ev.Event, unless_in_doubt)
+    db.execute(update(effects).where(own, ~doubtful).values(label="", resource="", note="", attention=None))
+    db.execute(update(effects).where(own).values(chat=name))
+    db.execute(update(streams).where(streams.c.id == stream.id).values(name=name, erasure=pseudonym))
+    append_facts(db, stream, [ev.CancelRequested(f"cancel:{pseudonym}:{stream.head}")], now)
+
+
+def _wordless(whole: Any) -> Any:
+    changes: dict[str, Any] = {}
+    for name, value in vars(whole).items():
+        if value is None or (name == "reason" and isinstance(whole, ev.TurnStopped | Failed)):
+            continue
+        if name in _WORDS:
+            changes[name] = None if is_dataclass(value) else type(value)()
+        elif name == "outcome":
+            changes[name] = _wordless(value)
+        elif name == "stages":
+            changes[name] = tuple(replace(stage, goal="", premise="") for stage in value)
+        elif name == "calls":
+            changes[name] = tuple(ToolCall(unwrap(call)[0], "{}", call.id) for call in value)
+        elif name == "choice":
+            changes[name] = {**value, "matches": []}
+        elif name == "problem" and value:
+            changes[name] = "…"
+    return replace(whole, **changes)
