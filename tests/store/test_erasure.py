@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 from contextlib import suppress
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -8,8 +9,8 @@ from sqlalchemy import Column, ForeignKey, Table, Text, insert, select
 from sqlalchemy.exc import DBAPIError
 
 from kaopu import Agent, Answer, Confirm, NotFound, Unsettled, tool
-from kaopu.core.events import TurnsRemembered
-from kaopu.store import Database, erasure, metadata
+from kaopu.core.events import EVENTS, TurnsRemembered
+from kaopu.store import Database, erasure, metadata, sealing
 from kaopu.store.archive import Archive
 from kaopu.store.tables import erasures
 from kaopu.testing import Call, FakeClock, ScriptedModel
@@ -253,3 +254,14 @@ async def test_a_restored_backup_erases_the_same_users_again(start, store, tmp_p
     await restored.memory("gone-user").remember("I am back")
     assert await restored.erase_again(tombstones) == 0
     assert await restored.memory("gone-user").profile()
+
+
+def test_each_field_of_an_event_is_either_emptied_by_sealing_or_known_to_hold_no_words():
+    emptied = sealing._WORDS | {"outcome", "stages", "calls", "choice", "problem"}
+    names = (
+        "id trace question form user key operator frame call name attention answers declined lifted hidden "
+        "cards model usage turns cause stage kind of target then code version verdict"
+    )
+    fields = (field for kind in EVENTS.values() for field in dataclasses.fields(kind))
+    unknown = {field.name for field in fields if field.type not in ("int", "float", "bool")}
+    assert unknown - emptied - set(names.split()) == set()

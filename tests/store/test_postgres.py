@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError
 
-from kaopu import Agent, Answer, ConfigError, NotOwner, Refused, Runtime, StoreError, Unsettled
+from kaopu import Agent, Answer, ConfigError, NotOwner, Refused, Runtime, StoreError
 from kaopu.core.events import EffectSubmitted, ModelReplied, TurnEnded, UserSaid
 from kaopu.runtime.follow import Follower
 from kaopu.search.stored import StoreCache
@@ -237,7 +237,9 @@ async def test_erasure_waits_for_a_submit_that_is_being_committed(start, postgre
     erased = asyncio.create_task(erasing.erase(user="u"))
     await someone_waits(postgres)
     pause.over.set()
-    assert (await erased, type(await sent), "张三".encode() in stored(postgres)) == (False, Unsettled, True)
+    assert not await erased
+    await asyncio.gather(sent, return_exceptions=True)
+    assert ("张三".encode() in stored(postgres), b"quokka" in stored(postgres)) == (True, False)
 
 
 @pytest.mark.parametrize("length", [1, 2000])

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from kaopu.core.errors import NotFound
 from kaopu.core.events import MessageRead
@@ -14,15 +15,17 @@ from kaopu.core.memory import Memory
 from kaopu.search.cache import vector_key
 from kaopu.search.stored import VECTORS, erase_vectors
 from kaopu.store.rewriting import rewrite
+from kaopu.store.served import requests
 from kaopu.store.tables import streams
 
 from . import events
 from .events import Event
-from .profile import fold
+from .profile import ID_PREFIX, fold
 from .ranking import embedded
 from .view import CUT, echoes, episode
 
 QUOTABLE = 12  # bytes; an episode that holds a shorter text, such as "gold", need not be a copy of it
+_ITEM = re.compile(rf'^{{"item":{{"id":"({ID_PREFIX}\d+)"'.encode())
 
 
 def changes(stream: Sequence[Event], id: str) -> list[Event]:
@@ -70,6 +73,7 @@ def redact(connection: Connection, user: str, chats: Iterable[int], stream: Sequ
     episodes = {episode(event).id for event in stream if event.type == "episode"}
     statements = fold(stream).statements
 
+    @cache
     def as_it_stands(item: Memory) -> Memory:
         if item.id in episodes:
             return item
@@ -87,8 +91,17 @@ def redact(connection: Connection, user: str, chats: Iterable[int], stream: Sequ
         rewrite(connection, user, chat, MessageRead, change)
 
 
+def _drop_replies(connection: Connection, user: str, ids: set[bytes]) -> None:
+    """The server keeps its reply to a rollback or a confirmation for a while, and that reply quotes the item."""
+    replies = connection.execute(select(requests.c.key, requests.c.body).where(requests.c.owner == user))
+    for key in [key for key, body in replies if ids.intersection(_ITEM.findall(body or b""))]:
+        connection.execute(delete(requests).where(requests.c.key == key))
+
+
 def forget(connection: Connection, user: str, id: str, now: float, embedder: str | None) -> None:
-    events.overwrite(connection, user, changes(events.read(connection, user), id))
+    changed = changes(events.read(connection, user), id)
+    events.overwrite(connection, user, changed)
+    _drop_replies(connection, user, {f"{ID_PREFIX}{event.position}".encode() for event in changed})
     events.append(connection, user, [Event("forgotten", now, {"id": id})])
     stream = events.read(connection, user)
     chats = connection.scalars(select(streams.c.id).where(streams.c.owner == user)).all()

@@ -34,6 +34,7 @@ def seal(db: Connection, chat: str, stream: Stream, pseudonym: str, now: float) 
     calls: set[str] = set()
 
     def note(opened: ev.EffectOpened) -> ev.EffectOpened:
+        """Most of an effect's events name it by its call, so a first pass finds the calls and changes nothing."""
         if opened.key in keys:
             calls.add(opened.call)
         return opened
