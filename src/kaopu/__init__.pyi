@@ -32,6 +32,7 @@ from .tools import (
     Call as Call,
     Context as Context,
     Flow as Flow,
+    Grounded as Grounded,
     effect as effect,
     tool as tool,
     workflow as workflow,

@@ -20,7 +20,11 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Field:
-    """A value on a form, and where it came from: said, default, inferred, document or edited."""
+    """A value on a form, and where it came from.
+
+    The user gave it (`said`, `earlier`, `edited`), it was found (`instructed`, `looked_up`, `document`,
+    `remembered`), it is the `default`, or the model worked it out (`inferred`).
+    """
 
     value: Any
     source: str = "inferred"

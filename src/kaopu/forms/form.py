@@ -26,6 +26,7 @@ from kaopu.forms.routing import Route, route_forms
 from kaopu.forms.slots import Option, Slot, word
 from kaopu.forms.words import MAX_LENGTH, any_of, pattern, phrase, plain
 from kaopu.tools import Bound, Context
+from kaopu.tools.identifiers import KEYWORD
 
 MAX_WORDS = 2000  # characters of one value
 
@@ -129,7 +130,8 @@ class Form(Generic[M]):
             about = {"description": info.description} if info.description else {}
             closed = {"enum": list(map(self.words_for, _members(kind)))} if _members(kind) else {}
             properties[name] = {"type": "string", **about, **closed}
-        return {"type": "object", "properties": properties, "additionalProperties": False}
+        # The form itself drops a value that nobody gave, and asks for it.
+        return {"type": "object", "properties": properties, "additionalProperties": False, KEYWORD: False}
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Values as the model types them. Words that it would refuse are left for the check to read."""
@@ -162,7 +164,9 @@ class Form(Generic[M]):
             return draft.take(reading)
         found = self.grammar.find(text, draft.kinds)
         for name in (name for name in self.slots if name in proposed and name in draft.kinds):
-            kind, slot, source = draft.kinds[name], self.slots[name], ctx.sources.get(name, "inferred")
+            kind, slot, source = draft.kinds[name], self.slots[name], ctx.sources.get(name)
+            # A form has its own records to look in, so a value from anywhere else is the model's.
+            source = source if source in ("said", "edited", "default") else "inferred"
             value = self.accept(name, kind.read(proposed[name]))
             said = [token.words for token in found if token.slot == name]
             if same := [mention for mention in said if self.accept(name, kind.read(mention)) == value]:

@@ -14,7 +14,7 @@ from kaopu.core.errors import Kind
 from kaopu.core.outcomes import Status
 from kaopu.core.state import Call, ChatState, Effect, Frame, Turn
 from kaopu.core.wording import closing_words, conclude, failure_of
-from kaopu.runtime import direct, effect_rules
+from kaopu.runtime import direct, effect_rules, repeats
 from kaopu.runtime.agent import Agent, AgentTool
 from kaopu.runtime.steps import Action, Chore, Do, Step, View
 from kaopu.tools import EffectTool, Tool, Workflow
@@ -134,6 +134,8 @@ def _call(view: View, call: Call) -> Iterator[Step]:
             case Tool(untrusted=untrusted):
                 yield ev.CallStarted(call.id, untrusted)
                 yield Action(Do.RUN, call, len(call.answers))
+            case EffectTool() if first := repeats.repeated(view.state, call):
+                yield ev.CallReturned(call.id, repeats.instead(first))
             case EffectTool():
                 yield effect_rules.open_effect(call)
             case Workflow() | AgentTool() as tool:

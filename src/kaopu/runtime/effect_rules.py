@@ -63,9 +63,7 @@ def is_fresh(view: View, effect: Effect, tool: EffectTool[object]) -> bool:
 
 
 def has_consent(view: View, effect: Effect, check: ev.EffectChecked) -> bool:
-    if not (
-        check.confirm or check.outstanding or effect.forms or _insists(effect) or is_steered(effect.call)
-    ):
+    if not (check.confirm or check.outstanding or effect.forms or is_steered(effect.call)):
         return True
     approval = effect.approval
     return (
@@ -74,15 +72,6 @@ def has_consent(view: View, effect: Effect, check: ev.EffectChecked) -> bool:
         and approval.outstanding.issuperset(check.outstanding or ())
         and view.now <= approval.expires_at
     )
-
-
-def _insists(effect: Effect) -> bool:
-    """Two equal requests can both be meant. A model that goes on to a third is more likely stuck."""
-    call = effect.call
-    if call.frame.workflow or call.undoes or call.batch < 2:
-        return False
-    earlier = (done.call for done in call.frame.turn.settled if done.terms == effect.terms)
-    return len({other.batch for other in earlier if other.frame is call.frame}) >= 2
 
 
 def holds_back(view: View) -> bool:

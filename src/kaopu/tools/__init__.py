@@ -2,6 +2,7 @@
 
 from kaopu.tools.context import Bound, Context
 from kaopu.tools.effect import EffectTool, Stale, effect
+from kaopu.tools.identifiers import Grounded
 from kaopu.tools.tool import BaseTool, Call, Tool, tool
 from kaopu.tools.workflow import Flow, Workflow, workflow
 
@@ -12,6 +13,7 @@ __all__ = [
     "Context",
     "EffectTool",
     "Flow",
+    "Grounded",
     "Stale",
     "Tool",
     "Workflow",

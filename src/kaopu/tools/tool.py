@@ -14,6 +14,7 @@ from kaopu.core.errors import ConfigError
 from kaopu.core.messages import ToolCall, ToolSpec
 from kaopu.core.values import dumps
 from kaopu.tools.function import Function
+from kaopu.tools.identifiers import unmarked
 from kaopu.tools.parameters import BASE64, Parameters, Signature
 
 R = TypeVar("R")
@@ -60,7 +61,7 @@ class BaseTool(Generic[R]):
         self._signature = None if "parameters" in options else Signature(fn, hidden, scope)
         self.parameters: Parameters = self._signature or options["parameters"]
         description = options.get("description") or (self._signature.description if self._signature else "")
-        self.spec = ToolSpec(self.name, description, self.parameters.schema)
+        self.spec = ToolSpec(self.name, description, unmarked(self.parameters.schema))
         self.argument_names = tuple(self.parameters.schema.get("properties", ()))
         self.body = Function(fn, (*self.argument_names, *hidden), self.name)
         self.keyed = "key" in hidden  # otherwise `key` is an ordinary argument, which may be left out

@@ -12,12 +12,13 @@ from kaopu.core import events as ev, wording
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
 from kaopu.core.outcomes import Field, Question
 from kaopu.core.secrets import MASK
-from kaopu.core.state import Call, Effect
+from kaopu.core.state import Effect
 from kaopu.core.values import as_text, clean, dumps, plain
 from kaopu.runtime.actions.effects import subject
 from kaopu.runtime.actions.job import Job, admit, arguments_of, as_fault, guarded
 from kaopu.runtime.actions.tools import asked
-from kaopu.runtime.untrusted import holds_whole
+from kaopu.runtime.provenance import Provenance
+from kaopu.runtime.repeats import AGAIN
 from kaopu.store import effects
 from kaopu.tools import Bound, Context, EffectTool
 from kaopu.tools.function import Function
@@ -76,7 +77,7 @@ async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
 
 
 async def _checked(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
-    arguments, sources = _proposed(effect, tool)
+    arguments, sources = _proposed(job, effect, tool)
     ctx = replace(job.context(), sources=sources)
     values = await admit(job, tool, effect.call, arguments)
     settled, review = await _verdict(job, tool, ctx, {"key": effect.key, **values})
@@ -141,7 +142,7 @@ async def _verdict(
     return None, ""
 
 
-def _proposed(effect: Effect, tool: EffectTool[Any]) -> tuple[dict[str, Any], dict[str, str]]:
+def _proposed(job: Job, effect: Effect, tool: EffectTool[Any]) -> tuple[dict[str, Any], dict[str, str]]:
     """The arguments as they stand, and where each came from."""
     call = effect.call
     if effect.check:
@@ -149,7 +150,12 @@ def _proposed(effect: Effect, tool: EffectTool[Any]) -> tuple[dict[str, Any], di
         sources = {name: field.source for name, field in effect.check.fields.items()}
     else:
         arguments = _undoing(call.undoes, tool) if call.undoes else plain(arguments_of(call))
-        sources = {name: _source(call, value) for name, value in arguments.items()}
+        arguments.pop(AGAIN, None)
+        sources = (
+            dict.fromkeys(arguments, "said")
+            if call.frame.routed
+            else Provenance(job.session.agent, call.frame).sources(tool, arguments)
+        )
     return arguments | effect.edits, sources | dict.fromkeys(effect.edits, "edited")
 
 
@@ -169,11 +175,6 @@ def _undoing(done: Effect, tool: EffectTool[Any]) -> dict[str, Any]:
         "result": done.call.result,
     }  # as given: no validator may run on them twice
     return {name: offered[name] for name in tool.argument_names if name in offered}
-
-
-def _source(call: Call, value: Any) -> str:
-    """A model's value was said only if the user's message holds it whole: 200 is not in 1200 or 200万."""
-    return "said" if call.frame.routed or holds_whole(call.frame.turn.said.text, value) else "inferred"
 
 
 def _settle(

@@ -17,7 +17,9 @@ from kaopu.core.messages import ChatModel, Reply, ToolCall
 from kaopu.core.phrases import is_question
 from kaopu.core.stream import Delta, Retracted
 from kaopu.core.values import clean, dumps, loads
-from kaopu.runtime.actions import grounding
+from kaopu.models.rescue import Withholding
+from kaopu.models.thinking import Unthinking
+from kaopu.runtime.actions import grounding, replies
 from kaopu.runtime.actions.job import Job, guarded
 from kaopu.runtime.actions.prompts import NO_EVIDENCE, material_for, prompter_for, remember_window
 from kaopu.runtime.agent import Agent
@@ -69,7 +71,7 @@ class _Asking:
         self._streams = not (
             frame.parent or frame.turn.effects or job.agent.check_output or job.agent.knowledge
         )
-        self._shown = False
+        self._shown: list[str] = []
         self.evidence: Evidence | None = None
         self._smaller: dict[int, int] = {}  # for each model that refused a prompt as too long
 
@@ -81,14 +83,18 @@ class _Asking:
         request, layout = prompter.build(material_for(job.session, job.agent, frame, self.evidence))
         estimate = sum(layout.slots.values())
         streams = self._streams and job.session.audience(frame.turn)
+        show = Unthinking(Withholding(self._show, job.agent.tools) if request.tools else self._show)
         try:
-            reply = await guarded(model.complete(request, self._show if streams else None))
+            reply = await guarded(model.complete(request, show if streams else None))
         except Fault as fault:
             if fault.kind is Kind.OVERFLOW:
                 self._smaller[id(model)] = min(model.window, int(estimate * SHRINK))
             raise
+        reply, problem = replies.read(reply, request, job.agent)
         if not reply.calls and not reply.text.strip():
             raise Fault(Kind.BAD_FORMAT, f"{model.name} gave an empty reply.", usage=reply.usage)
+        if streams and not problem:
+            self._catch_up(reply.text)
         if id(model) in self._smaller:
             remember_window(job.session, frame, model, prompter.window)
         prompter.learn(estimate, reply.usage.input_tokens)
@@ -106,6 +112,7 @@ class _Asking:
             calls,
             reply.reasoning,
             reply.usage,
+            problem=problem,
             layout=layout,
         )
 
@@ -116,11 +123,19 @@ class _Asking:
     def retract(self) -> None:
         if self._shown:
             self._job.tell(Retracted())
-        self._shown = False
+        self._shown.clear()
 
     def _show(self, text: str) -> None:
-        self._shown = True
+        self._shown.append(text)
         self._job.tell(Delta(text))
+
+    def _catch_up(self, text: str) -> None:
+        """Show what was held back in case it was a call, and take back what turned out to be reasoning."""
+        shown = "".join(self._shown).strip()
+        if not text.lstrip().startswith(shown):
+            self.retract()
+        if rest := text.lstrip()[len("".join(self._shown)) :]:
+            self._show(rest)
 
 
 async def _vetted(job: Job, replied: ev.ModelReplied, evidence: Evidence | None) -> ev.ModelReplied:
@@ -128,7 +143,9 @@ async def _vetted(job: Job, replied: ev.ModelReplied, evidence: Evidence | None)
     agent = job.agent
     if replied.calls:
         problem = graph_problem(replied.calls, agent.tools)
-        return replace(replied, problem=problem) if problem else replied
+        return replace(replied, problem=problem) if problem else replies.grounded(job, replied)
+    if replied.problem:
+        return replied
     if evidence and NO_EVIDENCE in replied.text:
         raise Fault(Kind.NO_EVIDENCE, "The model found no answer in the evidence.")
     if agent.output:

@@ -1,0 +1,79 @@
+"""Making a model's reply fit to act on: its calls are real calls, well encoded, with no made-up identifier."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from kaopu.core.errors import InputError
+from kaopu.core.events import ModelReplied
+from kaopu.core.graph import unwrap
+from kaopu.core.messages import Reply, Request, ToolCall
+from kaopu.core.values import dumps, loads
+from kaopu.core.wording import say
+from kaopu.models.arguments import mend
+from kaopu.models.rescue import find_calls
+from kaopu.models.thinking import without_thinking
+from kaopu.runtime.actions.job import Job
+from kaopu.runtime.agent import Agent
+from kaopu.runtime.provenance import MADE_UP, Provenance
+from kaopu.tools import Tool
+from kaopu.tools.identifiers import Leaf, snake_case
+
+_UNREADABLE = "That reply held a tool call that could not be read, so nothing was run. Make the call again."
+_DOUBTFUL = (
+    "That reply held a tool call among other words, so nothing was run. To make the call, send it alone. "
+    "To show it to the user, write a sentence before it and one after it."
+)
+_MOST_NAMED = 5
+
+
+def read(reply: Reply, request: Request, agent: Agent) -> tuple[Reply, str]:
+    """The reply as the model meant it, or with the problem that keeps us from knowing."""
+    reply = without_thinking(reply)
+    if request.tools and not reply.calls:
+        quotable = (message.content for message in request.messages if message.role in ("user", "tool"))
+        if written := find_calls(reply.text, agent.tools, quotable):
+            if not written.calls:
+                return reply, _UNREADABLE
+            if written.doubtful and not all(isinstance(agent.tools[c.name], Tool) for c in written.calls):
+                return reply, _DOUBTFUL
+            reply = replace(reply, text=written.text, calls=written.calls)
+    return replace(reply, calls=tuple(_mended(call, agent) for call in reply.calls)), ""
+
+
+def _mended(call: ToolCall, agent: Agent) -> ToolCall:
+    tool = agent.tools.get(call.name)
+    return ToolCall(call.name, mend(call.arguments, tool.parameters.schema)) if tool else call
+
+
+def grounded(job: Job, replied: ModelReplied) -> ModelReplied:
+    """A made-up identifier stops the whole reply. The model is told, and if it keeps on, the user is asked."""
+    frame, agent = job.frame, job.agent
+    provenance = Provenance(job.session.agent, frame)
+    made_up: list[Leaf] = []
+    for name, arguments in map(unwrap, replied.calls):
+        if tool := agent.tools.get(name):
+            with suppress(InputError):  # reported when the call is validated
+                made_up += provenance.made_up(tool, loads(arguments))
+    if not made_up:
+        return replied
+    if frame.corrections >= agent.limits.corrections and not (agent.output or frame.parent):
+        needed = ", ".join(dict.fromkeys(snake_case(leaf.name).replace("_", " ") for leaf in made_up))
+        return replace(
+            replied, text=say("needed", frame.turn.language, what=needed), calls=(), reasoning=None
+        )
+    values = ", ".join(f"{leaf.name}={dumps(leaf.value)[:80]}" for leaf in made_up[:_MOST_NAMED])
+    sources = " or ".join(_lookups(agent, made_up[0].name)[:_MOST_NAMED])
+    advice = f"Look it up with {sources}, or ask the user." if sources else "Ask the user for it."
+    return replace(replied, problem=f"{MADE_UP} {values}. None of the calls in that reply was run. {advice}")
+
+
+def _lookups(agent: Agent, parameter: str) -> list[str]:
+    """The tools that may give a value for this parameter: those that mention it, or else all that can be called."""
+    noun = snake_case(parameter).split("_")[0]
+    tools = [tool for tool in agent.listed if isinstance(tool, Tool) and parameter not in tool.argument_names]
+    telling = [
+        tool for tool in tools if noun in dumps([tool.name, tool.spec.description, tool.result_schema])
+    ]
+    return [tool.name for tool in telling or tools]

@@ -1,0 +1,222 @@
+"""Where a value in a model's call came from. An identifier that came from nowhere was made up."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from typing import Any, NamedTuple
+
+from kaopu.core.errors import InputError, Kind
+from kaopu.core.graph import unwrap
+from kaopu.core.messages import Message, ToolCall
+from kaopu.core.state import Frame
+from kaopu.core.values import as_text, loads
+from kaopu.runtime.agent import Agent
+from kaopu.runtime.untrusted import holds_whole
+from kaopu.tools import BaseTool, Tool
+from kaopu.tools.identifiers import Leaf, leaves, names_a_contact, names_a_record
+
+#: A form's field has the weakest source of any value in it.
+SOURCES = ("said", "earlier", "instructed", "looked_up", "document", "remembered", "inferred")
+
+#: How the runtime begins to tell a model that a value is not one to use.
+MADE_UP = "Neither the user, a tool nor your instructions gave"
+
+_PIECES = re.compile(r"[a-z]+|[0-9]+|[^\W_]")
+_MOST_OF = (
+    0.7  # of an address's words, which must be the user's own: a model may expand "Rd" or add a country
+)
+_LONGEST = 1000  # characters of a value that is looked for
+_OUR_OWN_WORDS = f"Error ({Kind.BAD_ARGUMENTS})"
+
+
+class Passage(NamedTuple):
+    """Something that the model was given. `call` is the model's own call, if this is its result."""
+
+    source: str
+    message: Message
+    call: ToolCall | None = None
+
+
+class Provenance:
+    """Looks values up in all that a frame's model has been given, the user's own words first."""
+
+    def __init__(self, root: Agent, frame: Frame) -> None:
+        self._frames = [frame]
+        while frame.parent:
+            self._frames.append(frame := frame.parent.frame)
+        self._root = root
+
+    def made_up(self, tool: BaseTool[Any], arguments: Any) -> list[Leaf]:
+        """The identifiers in a call that nobody gave."""
+        found = [
+            leaf for leaf in _leaves(tool, arguments) if leaf.is_identifier and not self._find(leaf, tool)
+        ]
+        # What was read from a picture cannot be checked. Its form says that it is the model's reading.
+        return [] if found and any(passage.message.images for passage in self.said()) else found
+
+    def sources(self, tool: BaseTool[Any], arguments: dict[str, Any]) -> dict[str, str]:
+        """Where each argument came from."""
+        text = self._frames[0].turn.said.text
+
+        def source(name: str, value: Any) -> str:
+            if holds_whole(text, value):
+                return "said"
+            parts = _leaves(tool, {name: value})
+            found = [self._find(leaf, tool) or "inferred" for leaf in parts]
+            return max(found, key=SOURCES.index, default="inferred")
+
+        return {name: source(name, value) for name, value in arguments.items()}
+
+    def said(self) -> Iterator[Passage]:
+        """The user's messages, the latest first. What an inner agent was asked is another model's words."""
+        return (Passage("said", m) for m in reversed(self._frames[-1].history) if m.role == "user")
+
+    def results(self) -> Iterator[Passage]:
+        """Tools' results, the latest first."""
+        for frame in self._frames:
+            pending: list[Message] = []  # results, until the reply that asked for them is reached
+            for message in reversed(frame.history):
+                if message.role == "tool" and _OUR_OWN_WORDS not in message.content[:1000]:
+                    pending.append(message)
+                elif message.role == "assistant":
+                    calls = {call.id: call for call in message.calls}
+                    yield from (Passage("looked_up", m, calls.get(m.call_id or "")) for m in pending)
+                    pending.clear()
+
+    def _passages(self) -> Iterator[Passage]:
+        yield from self.said()
+        yield from self.results()
+        for frame in self._frames:
+            if agent := self._root.at(frame):
+                yield Passage("instructed", Message("system", agent.instructions))
+            yield from (Passage("instructed", m) for m in frame.history if m.role == "system")
+            if read := frame.read:
+                found = read.evidence.passages if read.evidence else ()
+                yield from (Passage("document", Message("system", passage.text)) for passage in found)
+                yield from (Passage("remembered", Message("system", item.text)) for item in read.memories)
+
+    def _find(self, leaf: Leaf, tool: BaseTool[Any]) -> str | None:
+        text = as_text(leaf.value)
+        if len(text) > _LONGEST:
+            return None
+        holds = _matcher(leaf)
+        for passage in self._passages():
+            latest = passage.source == "said" and passage.message.content == self._frames[0].turn.said.text
+            if not (latest or leaf.is_identifier or len(text) > 1):
+                break  # one digit stands in any text, by chance
+            if holds(passage.message) and not _is_echo(passage, holds):
+                return (
+                    "earlier"
+                    if passage.source == "said" and not (latest or leaf.is_identifier)
+                    else passage.source
+                )
+        # A tool's description may name real values, such as "primary". One with digits is an example.
+        described = Message("system", f"{tool.spec.description} {_descriptions(tool.spec.parameters)}")
+        return "instructed" if leaf.is_identifier and text.isalpha() and holds(described) else None
+
+
+def records(message: Message) -> list[dict[str, Any]]:
+    """Every JSON object in a tool's result, at any depth."""
+    if "records" not in message.memo:
+        found: list[dict[str, Any]] = []
+        values = []
+        with suppress(InputError):
+            values = [loads(message.content.rpartition("\n")[2])]
+        for value in values:
+            found += [value] if isinstance(value, dict) else []
+            values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        message.memo["records"] = found
+    return list(message.memo["records"])
+
+
+def _leaves(tool: BaseTool[Any], arguments: Any) -> Iterator[Leaf]:
+    schema = tool.parameters.schema
+    return leaves(arguments, schema, schema, writes=not isinstance(tool, Tool))
+
+
+def _is_echo(passage: Passage, holds: Callable[[Message], bool]) -> bool:
+    """Whether a result only repeats the model's own words, as in "nothing found for H12345"."""
+    if not (passage.call and holds(Message("assistant", unwrap(passage.call)[1]))):
+        return False
+    named = (
+        value
+        for record in records(passage.message)
+        for name, value in record.items()
+        if names_a_record(name) or names_a_contact(name)
+    )
+    return not holds(Message("tool", as_text(list(named))))
+
+
+def _matcher(leaf: Leaf) -> Callable[[Message], bool]:
+    """The test of whether a message holds this value."""
+    text = as_text(leaf.value)
+    if not leaf.is_identifier:
+        spellings = {text, *_figures(text)}
+        return lambda message: any(
+            s in message.content and holds_whole(message.content, s) for s in spellings
+        )
+    pieces = _PIECES.findall(_fold(text))
+    spelled = "".join(pieces)
+    # An international number may have been given without its country's code, and with a trunk zero.
+    ways = [spelled, *(zero + spelled[n:] for n in (1, 2, 3) for zero in ("", "0") if text.startswith("+"))]
+    is_phrase = names_a_contact(leaf.name) and "@" not in text and sum(not p.isdigit() for p in pieces) > 2
+
+    def holds(message: Message) -> bool:
+        folded, bare = _forms(message)
+        if "@" in text:  # here every dot and hyphen counts
+            return holds_whole(folded, _fold(text).strip()) or f",{_fold(text)}" in folded
+        if spelled and any(way in bare and _stands_alone(way, folded) for way in ways):
+            return True
+        if not is_phrase or message.role != "user":
+            return False
+        given = set(_PIECES.findall(folded))
+        missing = [piece for piece in pieces if piece not in given]
+        return not any(map(str.isdigit, missing)) and len(missing) <= (1 - _MOST_OF) * len(pieces)
+
+    return holds
+
+
+def _stands_alone(spelled: str, text: str) -> bool:
+    """Whether `text` has these letters and digits, however punctuated, and not as a part of a longer code."""
+    body = r"[\W_]{0,3}".join(map(re.escape, spelled))
+    before = r"(?<![a-z0-9])(?<![0-9][-_.])" if spelled[0].isascii() else ""
+    after = r"(?![a-z0-9]|[-_.][0-9])" if spelled[-1].isascii() else ""
+    return re.search(before + body + after, text) is not None
+
+
+def _forms(message: Message) -> tuple[str, str]:
+    """A message's text with case and width folded, and the same with only its letters and digits."""
+    if "folded" not in message.memo:
+        folded = _fold(message.content.replace("\\n", " "))
+        message.memo["folded"] = folded, re.sub(r"[\W_]+", "", folded)
+    forms: tuple[str, str] = message.memo["folded"]
+    return forms
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _figures(text: str) -> list[str]:
+    """Other ways to write a number: 1200.5 as 1,200.50."""
+    with suppress(InvalidOperation):
+        if len(text) < 30 and (number := Decimal(text)).is_finite() and abs(number.adjusted()) < 30:
+            exact = (f"{number.normalize():{style}f}" for style in ("", ","))
+            cents = (
+                f"{number:{style}.{n}f}" for style in ("", ",") for n in (1, 2) if round(number, n) == number
+            )
+            return [*exact, *cents]
+    return []
+
+
+def _descriptions(schema: Any) -> str:
+    if not isinstance(schema, dict):
+        return ""
+    return " ".join(
+        part if name == "description" and isinstance(part, str) else _descriptions(part)
+        for name, part in schema.items()
+    )
