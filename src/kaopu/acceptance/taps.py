@@ -161,8 +161,8 @@ class _Model:
         return self._inner.window
 
     @property
-    def takes_tools(self) -> bool:
-        return getattr(self._inner, "takes_tools", True)
+    def constrains(self) -> bool:
+        return getattr(self._inner, "constrains", False)
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Reply:
         taps = self._taps

@@ -1,6 +1,6 @@
 """Assembling a request that fits its window.
 
-A prompt is the rules, then a summary, then the history from some entry on, then a tail that may change at
+A prompt is the instructions and our rules, then a summary, then the history from some entry on, then a tail that may change at
 every step. Providers cache by prefix, so all but the tail only grows, until a block of history is let go.
 """
 
@@ -44,11 +44,12 @@ class Setup:
     recall: ToolSpec | None = None
     lifetimes: Mapping[str, float] = field(default_factory=dict)  # of tools' results, in seconds
     retrieves: bool = False  # evidence will want its share
+    rules: tuple[str, ...] = ()  # more of ours, for this agent's features
     _tokens: dict[Count, Fixed] = field(default_factory=dict, init=False)
 
     @cached_property
     def system(self) -> Message:
-        return Message("system", f"{RULES}\n\n{self.instructions}".rstrip())
+        return Message("system", f"{self.instructions}\n\n{' '.join((RULES, *self.rules))}".lstrip())
 
     def tokens(self, count: Count) -> Fixed:
         """Counted once for all the chats that share this setup."""
@@ -176,7 +177,9 @@ class Prompter:
         since = material.history[material.request].at
         if self._transcript is None or self._transcript.expires < since:
             cap = None if self.policy.mode == "full" else self.result_cap
-            self._transcript = Transcript(self.policy.count, cap, self.setup.lifetimes, since)
+            self._transcript = Transcript(
+                self.policy.count, cap, self.setup.lifetimes, since, tell_time=self.policy.tell_time
+            )
         self._request = material.request
         self._transcript.extend(material.history)
         return self._transcript

@@ -31,12 +31,15 @@ class ContextPolicy:
 
     `tokenizer` is a counting function, a `tokenizer.json` or a Hugging Face name, in place of the estimate.
     `shares` replaces entries of `SHARES`. `reply_tokens` is the room kept for the reply.
+    `tell_language` asks the model to answer in the user's language, and `tell_time` gives it the date and time.
     """
 
     mode: Literal["mixed", "compress", "full"] = "mixed"
     tokenizer: Count | str | Path | None = None
     shares: Mapping[str, float] = field(default_factory=dict)
     reply_tokens: int | None = None
+    tell_language: bool = True
+    tell_time: bool = True
 
     def __post_init__(self) -> None:
         if self.mode not in ("mixed", "compress", "full"):

@@ -35,7 +35,9 @@ class Transcript:
     How an entry is shown depends only on the entry and those before it, so a prompt only grows.
     """
 
-    def __init__(self, count: Count, cap: int | None, lifetimes: Mapping[str, float], now: float) -> None:
+    def __init__(
+        self, count: Count, cap: int | None, lifetimes: Mapping[str, float], now: float, *, tell_time: bool
+    ) -> None:
         self._count, self._cap, self._lifetimes, self._made = count, cap, lifetimes, now
         self.messages: list[Message] = []
         self.shortened: list[int] = []
@@ -45,7 +47,7 @@ class Transcript:
         # Before each entry, and after the last: how many messages, tokens, and tokens of results.
         self._places, self._tokens, self._results = [0], [0], [0]
         self._calls = 1
-        self._stamped = -math.inf
+        self._stamped = -math.inf if tell_time else math.inf
 
     def __len__(self) -> int:
         return len(self._places) - 1

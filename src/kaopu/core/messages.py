@@ -55,11 +55,12 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
-    """A tool as the model sees it. `parameters` is a JSON Schema."""
+    """A tool as the model sees it. `parameters` is a JSON Schema. One that `changes` things is no lookup."""
 
     name: str
     description: str
     parameters: Mapping[str, Any]
+    changes: bool = False
     memo: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
 
@@ -74,6 +75,16 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
+class Choices:
+    """What a step is limited to, as far as the model's server can enforce it. Code checks the step either way."""
+
+    closed: frozenset[str] = frozenset()  # tools that cannot be called now
+    values: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # all that a parameter may be, by name
+    reply: Literal["allowed", "unaided", "barred"] = "allowed"  # "unaided": no tool has helped with it yet
+    asked: str = ""  # the message that the step is for
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """One model call. The last `tail` messages change at every step; all before them can be cached."""
 
@@ -82,6 +93,7 @@ class Request:
     output_schema: Mapping[str, Any] | None = None
     max_tokens: int | None = None
     tail: int = 0
+    choices: Choices = Choices()
 
 
 @dataclass(frozen=True, slots=True)

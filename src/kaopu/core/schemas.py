@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 Schema = Mapping[str, Any]
@@ -35,6 +35,22 @@ def member(options: list[Schema], name: str | None) -> Schema:
     ]
     known = [schema for schema in found if isinstance(schema, Mapping)]
     return known[0] if len(known) == 1 else {"anyOf": known} if known else {}
+
+
+def narrowed(schema: Schema, values: Mapping[str, Sequence[Any]]) -> Schema:
+    """An object's schema, with each property that has `values` limited to those of its own type."""
+    properties = dict(schema.get("properties", {}))
+    for name in properties.keys() & values.keys():
+        options = alternatives(properties[name], schema)
+        if is_list := any(option.get("type") == "array" for option in options):
+            options = alternatives(member(options, None), schema)
+        texts = dict.fromkeys(map(str, values[name]))
+        whole = all(option.get("type") == "integer" for option in options)
+        allowed = [int(text) for text in texts if text.isdecimal()] if whole else [*texts]
+        if allowed and all(option.get("type") in ("string", "integer") for option in options):
+            limited = {"type": "integer" if whole else "string", "enum": allowed}
+            properties[name] = {**properties[name], **({"items": limited} if is_list else limited)}
+    return {**schema, "properties": properties}
 
 
 def _referred(pointer: str, root: Schema) -> Any:

@@ -33,7 +33,8 @@ def conclude(turn: Turn, earlier: Call | None = None) -> TurnPaused | TurnEnded:
 
     If the turn was a digression from an `earlier` call's question, an answer ends by asking it again.
     """
-    lines = [line for effect in turn.effects if (line := _receipt(effect, turn))]
+    told = [effect for effect in turn.effects if not _is_false_start(effect)]
+    lines = [line for effect in told if (line := _receipt(effect, turn))]
     if wait := next(turn.waits(), None):
         lines += [line for effect in turn.effects if effect.form is wait for line in _notices(effect, turn)]
         return TurnPaused(turn.number, replace(wait, text=_join(*lines, wait.text)))
@@ -50,7 +51,7 @@ def conclude(turn: Turn, earlier: Call | None = None) -> TurnPaused | TurnEnded:
         _dropped(turn),
     ]
     caveats += [earlier.question.text] if earlier and earlier.question and not turn.effects else []
-    if turn.steps and any(_went_wrong(effect, words) for effect in turn.effects):
+    if turn.steps and any(effect.undo or effect.status is Status.FAILED for effect in told):
         return TurnEnded(turn.number, Answer(_join(*lines, *caveats), withheld=words))
     return TurnEnded(turn.number, Answer(_join(*lines, words, *caveats) or say("finished", turn.language)))
 
@@ -104,7 +105,7 @@ def _receipt(effect: Effect, turn: Turn) -> str:
     if effect.status is not Status.FAILED:
         return say("unsettled", language, action=named) if effect.attention else ""
     if call.fault in _SLIPS:
-        return "" if _corrected(effect) else say("not_done", language, action=named)
+        return say("not_done", language, action=named)
     if call.fault in ("rejected", "superseded"):
         first = next(other for other in turn.effects if other.gist == effect.gist and other.call.fault)
         return say(call.fault, language, action=named) if first is effect else ""
@@ -121,22 +122,18 @@ def _dropped(turn: Turn) -> str:
     return say("dropped", turn.language, count=len(dropped), listed=listed) if dropped else ""
 
 
-def _corrected(effect: Effect) -> bool:
-    """Whether a later reply tried again each call of this effect that had slipped."""
-    call = effect.call
-    same = [other.call for other in call.frame.turn.effects if other.call.name == call.name]
-    slips = sum(
-        other.frame is call.frame and other.batch == call.batch and other.fault in _SLIPS for other in same
-    )
-    return sum(other.frame is call.frame and other.batch > call.batch for other in same) >= slips
-
-
-def _went_wrong(effect: Effect, words: str) -> bool:
-    if (
-        effect.call.fault == Kind.BAD_ARGUMENTS
-    ):  # the model may have put it right, or be asking for what it lacked
-        return not (_corrected(effect) or is_question(words))
-    return effect.undo is not None or effect.status is Status.FAILED
+def _is_false_start(effect: Effect) -> bool:
+    """Whether a model's attempt failed before the user saw it, and was then made again or gave way to a question."""
+    call, frame = effect.call, effect.call.frame
+    if not call.fault or frame.workflow or call.undoes or effect.sends or effect.forms or call.answers:
+        return False
+    if call.fault == Kind.BAD_ARGUMENTS and frame.reply and is_question(frame.reply.text):
+        return True
+    same = [
+        other for other in frame.turn.effects if other.call.frame is frame and other.call.name == call.name
+    ]
+    failed = sum(other.call.batch == call.batch and bool(other.call.fault) for other in same)
+    return sum(other.call.batch > call.batch for other in same) >= failed
 
 
 def _notices(effect: Effect, turn: Turn) -> list[str]:

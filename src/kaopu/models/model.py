@@ -21,6 +21,8 @@ from kaopu.models.formats.responses import Responses
 from kaopu.models.prices import Prices, cost, listing
 from kaopu.models.providers import COMPATIBLE, PROVIDERS
 from kaopu.models.servers import Served, read_status, rough_tokens
+from kaopu.models.steps import Speaking, as_step, from_step
+from kaopu.models.thinking import Unthinking, without_thinking
 from kaopu.models.transport import Transport
 
 _FORMATS: dict[str, type[Format]] = {"chat": Chat, "responses": Responses, "anthropic": Anthropic}
@@ -34,6 +36,7 @@ _OPTIONAL = {
     "user_after_tool": r"after role .?tool|roles must alternate",
     "plain_body": r"only supports? stream|stream.{0,20}must be (set to )?true",
     "schema": r"response_format|schema|grammar|output_config",
+    "grammar": r"response_format|schema|grammar",
     "json": r"response_format|json.(object|mode)",
 }
 # Settings that would overwrite what kaopu writes, and what to use instead.
@@ -52,7 +55,8 @@ class Model:
 
     `base_url` and `api_key` default to the provider's environment variables. `timeout` is the seconds of
     silence after which a call is given up. `max_tokens` caps each reply. `settings` go into every request's
-    body as they are (`temperature`, `thinking`), and `headers` into its headers.
+    body as they are (`temperature`, `thinking`), and `headers` into its headers. `constrain` says
+    whether the server holds each step to a schema, as Ollama, llama.cpp and vLLM do unless it is False.
     """
 
     def __init__(
@@ -67,6 +71,7 @@ class Model:
         settings: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
         prices: Prices | None = None,
+        constrain: bool | None = None,
     ) -> None:
         prefix, _, model = (part.strip() for part in name.partition(":"))
         prefix = prefix.lower()
@@ -82,6 +87,11 @@ class Model:
         endpoint = locate(provider, base_url, api_key)
         if prefix == "openai" and not endpoint.official:
             provider = COMPATIBLE
+        if constrain and provider.format != "chat":
+            raise ConfigError(
+                f"constrain=True needs a server that speaks Chat Completions, and {prefix}: does not."
+            )
+        self.constrains = provider.constrains if constrain is None else constrain
         # Two services that speak one format cannot read each other's reasoning.
         origin = prefix if endpoint.official or endpoint.loopback else f"{prefix}@{endpoint.url.hostname}"
 
@@ -110,16 +120,22 @@ class Model:
         known = [size for size in (self._window, self._served.window) if size]
         return min(known) if known else self._usual_window
 
-    @property
-    def takes_tools(self) -> bool:
-        """False once the server has said that its chat template has no place for tools."""
-        return self._served.takes_tools
-
     def __repr__(self) -> str:
         return f"Model({self._name!r}, base_url={redact(self._endpoint.address)!r})"
 
     async def complete(self, request: Request, on_text: Callable[[str], None] | None = None) -> Reply:
         """Make one attempt, passing text to `on_text` as it arrives. Raises `Fault`; never retries."""
+        on_text = on_text and Unthinking(Speaking(on_text) if self._is_step(request) else on_text)
+        if self._is_step(request):
+            return from_step(await self._complete(as_step(request), on_text, step=True))
+        return await self._complete(request, on_text, step=False)
+
+    def _is_step(self, request: Request) -> bool:
+        return self.constrains and bool(request.tools)
+
+    async def _complete(
+        self, request: Request, on_text: Callable[[str], None] | None, *, step: bool
+    ) -> Reply:
         usage = None
         try:
             if self._lacks_key:
@@ -127,7 +143,7 @@ class Model:
             if self._ask_server:
                 await self._learn()
             self._refuse_mangling(request, assume=False)
-            draft = await self._negotiate(request, on_text)
+            draft = await self._negotiate(request, on_text, step=step)
             if self._provider.truncates:
                 if self._served.window is None:  # Ollama tells the window only once the model is loaded
                     await self._learn()
@@ -137,7 +153,7 @@ class Model:
             tokens = draft.tokens
             dollars = cost(tokens, self._prices, self._provider.catalogue, self._model)
             usage = Usage(tokens.input, tokens.output, tokens.cache_read, dollars)
-            return self._reply(draft, request, usage)
+            return without_thinking(self._reply(draft, request, usage))
         except Fault as fault:
             if fault.kind in (Kind.DOWN, Kind.OVERFLOW, Kind.ERROR):  # it may be restarted with other options
                 self._ask_server = self._provider.status_path is not None
@@ -172,8 +188,8 @@ class Model:
         if request.tools and not self._served.takes_tools:
             raise Fault(
                 Kind.ERROR,
-                "has a chat template that would drop the tools. Start llama-server with --jinja and a model, "
-                "or a --chat-template-file, that supports tools.",
+                "has a chat template that would drop the tools. Leave out constrain=False, or start "
+                "llama-server with a --chat-template-file that supports tools.",
             )
         sure = self._provider.truncates and (assume or self._served.window)
         if sure and (size := rough_tokens(request)) > self.window:
@@ -183,7 +199,9 @@ class Model:
                 "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH.",
             )
 
-    async def _negotiate(self, request: Request, on_text: Callable[[str], None] | None) -> Draft:
+    async def _negotiate(
+        self, request: Request, on_text: Callable[[str], None] | None, *, step: bool
+    ) -> Draft:
         """Send the request, leaving out each optional feature that the endpoint rejects.
 
         This is no retry: a rejected request produced nothing, and the next one differs.
@@ -192,7 +210,7 @@ class Model:
         while True:
             stream = on_text is not None or self._provider.always_streams or "plain_body" in without
             used = set() if stream else {"plain_body"}
-            body = self._format.write(Ask(request, stream, self._limit(request), without), used)
+            body = self._format.write(Ask(request, stream, self._limit(request), without, step), used)
             try:
                 draft = await self._receive(body, on_text)
             except Rejection as rejection:
@@ -202,8 +220,8 @@ class Model:
                     raise fault from None
                 without |= {feature}
             else:
-                # Success proves the cause. Rejected reasoning is one chat's trouble, not the endpoint's.
-                self._without |= without - {"reasoning"}
+                # Success proves the cause. Reasoning is one chat's trouble, and a grammar one agent's.
+                self._without |= without - {"reasoning", "grammar"}
                 return draft
 
     async def _receive(self, body: bytes, on_text: Callable[[str], None] | None) -> Draft:
@@ -256,7 +274,7 @@ def _rejected(rejection: Rejection, fault: Fault, used: set[str]) -> str | None:
         name for name, words in _OPTIONAL.items() if name in used and re.search(words, fault.message, re.I)
     ]
     # Servers reject an output format in any words, so it is the suspect in each bad request.
-    suspects = used & {"schema", "json"} if fault.kind is Kind.ERROR else ()
+    suspects = used & {"schema", "json", "grammar"} if fault.kind is Kind.ERROR else ()
     return next(iter([*named, *suspects]), None)
 
 

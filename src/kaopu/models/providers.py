@@ -30,6 +30,8 @@ class Provider:
     schema: bool = True
     #: Whether it applies the schema as a bare grammar, unseen by the model and ruling out calls.
     grammar: bool = True
+    #: Whether a step with tools is sent as a schema for the server to enforce, and not as its own kind of call.
+    constrains: bool = False
     always_streams: bool = False
     #: Whether its chat templates may reject two user messages in a row.
     alternates: bool = True
@@ -98,10 +100,17 @@ PROVIDERS: dict[str, Provider] = {
         window=4096,
         status_path="/api/ps",
         truncates=True,
+        constrains=True,
     ),
-    "vllm": Provider("http://127.0.0.1:8000/v1", "VLLM_API_KEY", "VLLM_BASE_URL", status_path="/v1/models"),
+    "vllm": Provider(
+        "http://127.0.0.1:8000/v1", "VLLM_API_KEY", "VLLM_BASE_URL", status_path="/v1/models", constrains=True
+    ),
     "llamacpp": Provider(
-        "http://127.0.0.1:8080/v1", "LLAMA_API_KEY", "LLAMACPP_BASE_URL", status_path="/props"
+        "http://127.0.0.1:8080/v1",
+        "LLAMA_API_KEY",
+        "LLAMACPP_BASE_URL",
+        status_path="/props",
+        constrains=True,
     ),
 }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from kaopu.core.errors import InputError, Kind
 from kaopu.core.graph import unwrap
 from kaopu.core.messages import Message, ToolCall
-from kaopu.core.state import Frame
+from kaopu.core.state import Call, Frame
 from kaopu.core.values import as_text, loads
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.untrusted import holds_whole
-from kaopu.tools import BaseTool, Tool
+from kaopu.tools import BaseTool
 from kaopu.tools.identifiers import Leaf, leaves, names_a_contact, names_a_record
 
 #: A form's field has the weakest source of any value in it.
@@ -50,11 +50,14 @@ class Provenance:
             self._frames.append(frame := frame.parent.frame)
         self._root = root
 
-    def made_up(self, tool: BaseTool[Any], arguments: Any) -> list[Leaf]:
-        """The identifiers in a call that nobody gave."""
-        found = [
-            leaf for leaf in _leaves(tool, arguments) if leaf.is_identifier and not self._find(leaf, tool)
-        ]
+    def made_up(self, agent: Agent, calls: Iterable[Call | ToolCall]) -> list[Leaf]:
+        """The identifiers in these calls that nobody gave."""
+        found: list[Leaf] = []
+        for name, arguments in (unwrap(ToolCall(call.name, call.arguments)) for call in calls):
+            if tool := agent.tools.get(name):
+                with suppress(InputError):  # reported when the call is validated
+                    given = _leaves(tool, loads(arguments))
+                    found += [leaf for leaf in given if leaf.is_identifier and not self._find(leaf, tool)]
         # What was read from a picture cannot be checked. Its form says that it is the model's reading.
         return [] if found and any(passage.message.images for passage in self.said()) else found
 
@@ -87,7 +90,8 @@ class Provenance:
                     yield from (Passage("looked_up", m, calls.get(m.call_id or "")) for m in pending)
                     pending.clear()
 
-    def _passages(self) -> Iterator[Passage]:
+    def passages(self) -> Iterator[Passage]:
+        """All that the model has been given."""
         yield from self.said()
         yield from self.results()
         for frame in self._frames:
@@ -104,7 +108,7 @@ class Provenance:
         if len(text) > _LONGEST:
             return None
         holds = _matcher(leaf)
-        for passage in self._passages():
+        for passage in self.passages():
             latest = passage.source == "said" and passage.message.content == self._frames[0].turn.said.text
             if not (latest or leaf.is_identifier or len(text) > 1):
                 break  # one digit stands in any text, by chance
@@ -135,7 +139,7 @@ def records(message: Message) -> list[dict[str, Any]]:
 
 def _leaves(tool: BaseTool[Any], arguments: Any) -> Iterator[Leaf]:
     schema = tool.parameters.schema
-    return leaves(arguments, schema, schema, writes=not isinstance(tool, Tool))
+    return leaves(arguments, schema, schema, writes=tool.changes)
 
 
 def _is_echo(passage: Passage, holds: Callable[[Message], bool]) -> bool:

@@ -39,6 +39,8 @@ class EffectOptions(Options, total=False):
 
 
 class EffectTool(BaseTool[R]):
+    changes = True
+
     def __init__(self, fn: Hook, options: EffectOptions, scope: Mapping[str, Any] | None = None) -> None:
         keyed = "parameters" not in options or _keyword_only(fn, "key")
         super().__init__(fn, options, scope or {}, ("key",) if keyed else ())

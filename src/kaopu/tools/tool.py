@@ -47,6 +47,8 @@ class Options(TypedDict, total=False):
 class BaseTool(Generic[R]):
     """A function with a name, a description and parameters. Calling it calls the function itself."""
 
+    changes = False  # whether it may do something that is not safe to repeat
+
     def __init__(
         self, fn: Hook, options: Options, scope: Mapping[str, Any], hidden: tuple[str, ...] = ()
     ) -> None:
@@ -61,7 +63,7 @@ class BaseTool(Generic[R]):
         self._signature = None if "parameters" in options else Signature(fn, hidden, scope)
         self.parameters: Parameters = self._signature or options["parameters"]
         description = options.get("description") or (self._signature.description if self._signature else "")
-        self.spec = ToolSpec(self.name, description, unmarked(self.parameters.schema))
+        self.spec = ToolSpec(self.name, description, unmarked(self.parameters.schema), self.changes)
         self.argument_names = tuple(self.parameters.schema.get("properties", ()))
         self.body = Function(fn, (*self.argument_names, *hidden), self.name)
         self.keyed = "key" in hidden  # otherwise `key` is an ordinary argument, which may be left out

@@ -62,6 +62,8 @@ class Flow(Context[D]):
 
 
 class Workflow(BaseTool[R]):
+    changes = True
+
     def __init__(self, fn: Hook, steps: Sequence[object], options: Options, scope: Mapping[str, Any]) -> None:
         super().__init__(fn, options, scope)
         self._refuse_unknown(options, Options.__optional_keys__)

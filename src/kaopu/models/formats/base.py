@@ -61,6 +61,7 @@ class Ask:
     stream: bool
     max_tokens: int | None
     without: Set[str]
+    step: bool = False  # the request's schema is a step's, which its prompt already explains
 
 
 class Format(ABC):

@@ -135,7 +135,14 @@ class Chat(Format):
         request, provider = ask.request, self.provider
         messages, schema = request.messages, request.output_schema
         fields: dict[str, Any] = {}
-        if schema is not None:
+        if schema is not None and ask.step:
+            if "grammar" not in ask.without:
+                fields["response_format"] = {
+                    "type": "json_schema",
+                    "json_schema": {"name": "step", "schema": schema},
+                }
+                used.add("grammar")
+        elif schema is not None:
             formats = [] if provider.grammar and request.tools else ["schema", "json"]
             if schema.get("type") != "object":
                 formats = []

@@ -81,6 +81,7 @@ class _Asking:
             raise _Overtaken
         prompter = prompter_for(job.session, job.agent, frame, model, self._smaller.get(id(model)))
         request, layout = prompter.build(material_for(job.session, job.agent, frame, self.evidence))
+        request = replies.limited(job, request, model)
         estimate = sum(layout.slots.values())
         streams = self._streams and job.session.audience(frame.turn)
         show = Unthinking(Withholding(self._show, job.agent.tools) if request.tools else self._show)
@@ -159,7 +160,7 @@ async def _vetted(job: Job, replied: ev.ModelReplied, evidence: Evidence | None)
         verdict = await agent.check_output(job.context(), values)
         if reason := objection(verdict, "Try again."):
             return replace(replied, problem=clean(f"That answer was not accepted. {reason}"))
-    return replied
+    return replies.without_false_hope(job, replied)
 
 
 async def _against_plan(job: Job, replied: ev.ModelReplied) -> tuple[ev.ModelReplied, list[ev.Event]]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from kaopu.context.prompt import Material, Prompter, Setup
-from kaopu.context.trust import data, notice
+from kaopu.context.trust import ONLY_IF_DONE, ORDER, SAME_LANGUAGE, data, notice
 from kaopu.core.evidence import Evidence
 from kaopu.core.memory import Memory
 from kaopu.core.messages import ChatModel
@@ -33,16 +33,21 @@ _GRAPH = (
 
 
 @lru_cache(1024)
-def setup_of(agent: Agent, hidden: tuple[str, ...] = (), *, recalls: bool = True) -> Setup:
+def setup_of(agent: Agent, hidden: tuple[str, ...] = (), *, constrained: bool = False) -> Setup:
     tools = tuple(tool.spec for tool in agent.listed if tool.name not in hidden)
     lifetimes = {
         tool.name: tool.fresh_for
         for tool in agent.tools.values()
         if isinstance(tool, Tool) and tool.fresh_for
     }
-    instructions = "\n\n".join(filter(None, (_GRAPH if len(tools) > 1 else "", agent.instructions)))
-    recall = builtins.recall().spec if recalls else None
-    return Setup(instructions, tools, agent.output_schema, recall, lifetimes, agent.knowledge is not None)
+    needed = {
+        ONLY_IF_DONE: bool(tools),
+        SAME_LANGUAGE: agent.context.tell_language,
+        _GRAPH: len(tools) > 1 and not constrained,
+    }
+    rules = tuple(rule for rule, applies in needed.items() if applies)
+    recall, retrieves = builtins.recall().spec, agent.knowledge is not None
+    return Setup(agent.instructions, tools, agent.output_schema, recall, lifetimes, retrieves, rules)
 
 
 def prompter_for(
@@ -50,7 +55,7 @@ def prompter_for(
 ) -> Prompter:
     """The one that has this history's counts, unless the window or the tools have changed."""
     hidden = frame.read.hidden if frame.read else ()
-    setup = setup_of(agent, hidden, recalls=getattr(model, "takes_tools", True))
+    setup = setup_of(agent, hidden, constrained=getattr(model, "constrains", False))
     kept = frame.scratch if frame.parent else session.scratch
     prompter: Prompter | None = kept.get(id(model))
     # A window that a provider's refusal has shown to be smaller stays smaller.
@@ -93,13 +98,14 @@ def _evidence(evidence: Evidence) -> list[str]:
     rules, *rows = render_evidence(evidence).split("\n")
     count = len(evidence.passages)  # what is known of their conflicts is the last thing to be left out
     return [
-        notice(f"{rules} {_DECLINE}"),
+        notice(f"{rules} {ORDER} {_DECLINE}"),
         *(data("knowledge", row) for row in (*rows[count:], *rows[:count])),
     ]
 
 
 def _memories(items: Sequence[Memory]) -> list[str]:
-    return [_memory(item) for item in items]
+    first, *rest = map(_memory, items)
+    return [f"{notice(ORDER)}\n{first}", *rest]
 
 
 def _memory(item: Memory) -> str:

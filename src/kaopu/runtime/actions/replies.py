@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 
-from kaopu.core.errors import InputError
 from kaopu.core.events import ModelReplied
-from kaopu.core.graph import unwrap
-from kaopu.core.messages import Reply, Request, ToolCall
-from kaopu.core.values import dumps, loads
+from kaopu.core.messages import ChatModel, Reply, Request, ToolCall
+from kaopu.core.phrases import is_question
+from kaopu.core.schemas import narrowed
+from kaopu.core.values import dumps
 from kaopu.core.wording import say
 from kaopu.models.arguments import mend
 from kaopu.models.rescue import find_calls
 from kaopu.models.thinking import without_thinking
 from kaopu.runtime.actions.job import Job
 from kaopu.runtime.agent import Agent
+from kaopu.runtime.choices import choices_for, repairs
 from kaopu.runtime.provenance import MADE_UP, Provenance
-from kaopu.tools import Tool
-from kaopu.tools.identifiers import Leaf, snake_case
+from kaopu.tools import EffectTool, Tool
+from kaopu.tools.identifiers import snake_case
 
 _UNREADABLE = "That reply held a tool call that could not be read, so nothing was run. Make the call again."
 _DOUBTFUL = (
@@ -26,6 +26,17 @@ _DOUBTFUL = (
     "To show it to the user, write a sentence before it and one after it."
 )
 _MOST_NAMED = 5
+
+
+def limited(job: Job, request: Request, model: ChatModel) -> Request:
+    """The request with what its step may be. A model with calls of its own is limited only in a repair."""
+    root, agent, frame = job.session.agent, job.agent, job.frame
+    if request.tools and getattr(model, "constrains", False):
+        return replace(request, choices=choices_for(root, agent, frame, request.tools))
+    if not any((values := repairs(root, agent, frame)).values()):
+        return request
+    tools = [replace(tool, parameters=narrowed(tool.parameters, values)) for tool in request.tools]
+    return replace(request, tools=tools)
 
 
 def read(reply: Reply, request: Request, agent: Agent) -> tuple[Reply, str]:
@@ -36,7 +47,7 @@ def read(reply: Reply, request: Request, agent: Agent) -> tuple[Reply, str]:
         if written := find_calls(reply.text, agent.tools, quotable):
             if not written.calls:
                 return reply, _UNREADABLE
-            if written.doubtful and not all(isinstance(agent.tools[c.name], Tool) for c in written.calls):
+            if written.doubtful and any(agent.tools[call.name].changes for call in written.calls):
                 return reply, _DOUBTFUL
             reply = replace(reply, text=written.text, calls=written.calls)
     return replace(reply, calls=tuple(_mended(call, agent) for call in reply.calls)), ""
@@ -50,13 +61,7 @@ def _mended(call: ToolCall, agent: Agent) -> ToolCall:
 def grounded(job: Job, replied: ModelReplied) -> ModelReplied:
     """A made-up identifier stops the whole reply. The model is told, and if it keeps on, the user is asked."""
     frame, agent = job.frame, job.agent
-    provenance = Provenance(job.session.agent, frame)
-    made_up: list[Leaf] = []
-    for name, arguments in map(unwrap, replied.calls):
-        if tool := agent.tools.get(name):
-            with suppress(InputError):  # reported when the call is validated
-                made_up += provenance.made_up(tool, loads(arguments))
-    if not made_up:
+    if not (made_up := Provenance(job.session.agent, frame).made_up(agent, replied.calls)):
         return replied
     if frame.corrections >= agent.limits.corrections and not (agent.output or frame.parent):
         needed = ", ".join(dict.fromkeys(snake_case(leaf.name).replace("_", " ") for leaf in made_up))
@@ -67,6 +72,15 @@ def grounded(job: Job, replied: ModelReplied) -> ModelReplied:
     sources = " or ".join(_lookups(agent, made_up[0].name)[:_MOST_NAMED])
     advice = f"Look it up with {sources}, or ask the user." if sources else "Ask the user for it."
     return replace(replied, problem=f"{MADE_UP} {values}. None of the calls in that reply was run. {advice}")
+
+
+def without_false_hope(job: Job, replied: ModelReplied) -> ModelReplied:
+    """A model whose every change was stopped may say that it made one. The user hears otherwise from us."""
+    turn, tools = job.frame.turn, job.agent.tools
+    stopped = any(call.fault and isinstance(tools.get(call.name), EffectTool) for call in turn.calls)
+    if not stopped or turn.effects or is_question(replied.text):
+        return replied
+    return replace(replied, caveats=(*replied.caveats, say("unchanged", turn.language)))
 
 
 def _lookups(agent: Agent, parameter: str) -> list[str]:
