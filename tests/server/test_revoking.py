@@ -85,3 +85,11 @@ async def test_a_revocation_is_cleared_only_once_its_token_has_long_expired(shop
 
     left = await shop.runtime.database.write(work)
     assert (len(left), "live" in left, "old" in left) == (2, True, False)
+
+
+async def test_an_erased_users_tokens_end_whoever_erased_them_and_a_later_one_works(shop):
+    used, never_used = token("ann"), token("ann")
+    assert await works(shop, used)
+    await shop.runtime.erase(user="ann")
+    keys = used, never_used, token("ann"), token("bob")
+    assert [await works(shop, key) for key in keys] == [False, False, True, True]

@@ -33,7 +33,7 @@ from sqlalchemy import (
 )
 
 from kaopu.core.outcomes import Status
-from kaopu.store import served, tombstones
+from kaopu.store import revocations, served, tombstones
 from kaopu.store.journal import Stream
 from kaopu.store.migrations import declared
 from kaopu.store.sealing import seal
@@ -105,6 +105,7 @@ def erase(connection: Connection, user: str, pseudonym: str, now: float | None =
     _put(connection, pseudonym, deleted=True, fingerprint=fingerprint)
     if row.deleted:
         return {}  # what the user has written since is not ours to delete
+    revocations.revoke_all(connection, "user", user)
     asked = row.at
     dependants = [
         one for query in declared("DEPENDANTS") for one in connection.scalars(text(query), {"user": user})
