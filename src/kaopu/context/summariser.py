@@ -16,9 +16,10 @@ from kaopu.context.render import fit
 from kaopu.context.stale import current
 from kaopu.context.statements import statements
 from kaopu.context.tokens import Count, count_tokens
-from kaopu.core.messages import ChatModel
+from kaopu.core.messages import ChatModel, Message
 from kaopu.core.summary import SECTIONS, Item, Pin, Summary
 
+_LONG = 20_000  # characters, past which a message is read in a thread
 _MOST_INFERRED = 50
 _GENERAL = 0.6  # a fact that lasts this well is a general statement, and may be an unrecognised constraint
 _MOST_OPEN_TO_CHANGE = 100
@@ -48,9 +49,12 @@ async def summarise(
 
     merge = _Merge(previous, proposed, messages)
     for turn, message in messages:
-        said: Sequence[Pin] = merge.hear(message.content, turn) if message.role == "user" else ()
-        merge.add(merge.extractor.read(turn, message, said))
-        await asyncio.sleep(0)  # this runs beside live chats, and must not hold them up
+        # This runs beside live chats, and must not hold them up.
+        if len(message.content) > _LONG:
+            await asyncio.to_thread(merge.read, turn, message)
+        else:
+            merge.read(turn, message)
+            await asyncio.sleep(0)
 
     if pins is not None:  # a remark may have grown old in the turns after these
         merge.note([pin for pin in merge.pins if pin not in pins])
@@ -76,6 +80,10 @@ class _Merge:
         for name in SECTIONS:
             earlier = getattr(previous, name)
             self.add([(name, item) for item in earlier if name != "open" or item.text not in proposed.closed])
+
+    def read(self, turn: int, message: Message) -> None:
+        said: Sequence[Pin] = self.hear(message.content, turn) if message.role == "user" else ()
+        self.add(self.extractor.read(turn, message, said))
 
     def hear(self, text: str, turn: int) -> list[Pin]:
         """Apply a user's message, and give the pins that already hold its words."""
