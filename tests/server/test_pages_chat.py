@@ -184,22 +184,33 @@ def test_a_form_beside_an_unsettled_request_shows_what_approve_will_send(chat):
     expect(row(page, "amount")).to_contain_text("500")
 
 
-@pytest.mark.parametrize(
-    ("locale", "words"),
-    [
-        ("en-US", ["From a lookup", "Worked out by the model", "Remembered", "Set by the service"]),
-        ("zh-CN", ["查询所得", "模型算出的", "记忆中的", "服务设定"]),
-    ],
-)
-def test_each_source_has_its_words_and_a_guess_stands_out(chat, locale, words):
+SOURCES = {
+    "said": ("You said", "你说的", "good"),
+    "earlier": ("You said earlier", "你之前说的", "good"),
+    "instructed": ("Set by the service", "服务设定", "neutral"),
+    "looked_up": ("From a lookup", "查询所得", "neutral"),
+    "document": ("From a document", "来自文件", "warn"),
+    "remembered": ("Remembered", "记忆中的", "warn"),
+    "inferred": ("Inferred by the AI", "AI 推断的", "bad"),
+    "default": ("Default", "默认值", "neutral"),
+    "edited": ("You edited", "你改的", "info"),
+}
+
+
+@pytest.mark.parametrize(("column", "locale"), enumerate(["en-US", "zh-CN"]))
+def test_each_source_has_its_words_and_a_guess_stands_out(chat, column, locale):
     badges = chat(locale=locale).evaluate(
         """async (sources) => {
           const { sourceBadge } = await import("./pages/lib/fields.js");
-          return sources.map((source) => sourceBadge(source)).map((b) => [b.textContent, b.matches(".warn")]);
+          const { has } = await import("./pages/lib/words.js");
+          return sources.map((source) => {
+            const badge = sourceBadge(source);
+            return [badge.textContent, badge.classList[1], has(`origin.${source}`)];
+          });
         }""",
-        ["looked_up", "calculated", "remembered", "instructed"],
+        list(SOURCES),
     )
-    assert badges == [list(pair) for pair in zip(words, [False, True, True, False], strict=True)]
+    assert badges == [[words[column], words[2], True] for words in SOURCES.values()]
 
 
 def test_a_tab_that_shows_one_user_does_not_write_into_the_account_that_signed_in_since(chat, site):

@@ -20,8 +20,9 @@ from kaopu.core.errors import InputError, NotFound
 from kaopu.core.outcomes import Confirm, Failed, Outcome, Question, Unsettled
 from kaopu.core.phrases import Language, Phrases, language_of
 from kaopu.core.stream import Calling, Delta, Retracted
-from kaopu.core.values import as_text, loads
+from kaopu.core.values import loads
 from kaopu.runtime.chat import Chat
+from kaopu.runtime.showing import laid_out
 
 say = Phrases("kaopu.cli")
 T = TypeVar("T")
@@ -31,8 +32,13 @@ _AT_A_FORM = {
     **dict.fromkeys(("y", "yes", "approve", "confirm", "是", "确认", "確認"), "/approve"),
     **dict.fromkeys(("n", "no", "reject", "cancel", "否", "取消"), "/reject"),
 }
+# The style of each source. A value that the user did not give deserves a second look.
+_SOURCES = {
+    **dict.fromkeys(("said", "earlier", "instructed", "looked_up", "default", "edited"), "dim"),
+    **dict.fromkeys(("document", "remembered"), "yellow"),
+    "inferred": "bold red",
+}
 _EDIT = re.compile(r"(?:^|\s)(\w+)\s*=\s*")
-_ROW = re.compile(r"^[^:：\n]{1,40}(?:: |：)", re.MULTILINE)
 
 
 class Terminal:
@@ -151,8 +157,8 @@ class Terminal:
         self._last, streamed = outcome, self._end_line()
         text = visible(outcome.text.removeprefix(streamed).strip("\n"))
         if isinstance(outcome, Confirm):
-            text = "\n".join([text, *_values(outcome)])
-            self._out.print(Panel(Text(text), expand=False, border_style="cyan"), soft_wrap=False)
+            panel = Panel(self._form(outcome, streamed), expand=False, border_style="cyan")
+            self._out.print(panel, soft_wrap=False)
             if inferred := [name for name, field in outcome.fields.items() if field.source == "inferred"]:
                 self._out.print(say("inferred", self._language, fields=", ".join(inferred)), style="yellow")
             self._note("at_a_form", field=next(iter(outcome.fields), "name"))
@@ -167,6 +173,16 @@ class Terminal:
         if self._forms and not isinstance(outcome, Confirm):
             self._note("still_open", form=" ".join(visible(self._forms[-1].text).split())[:70])
 
+    def _form(self, form: Confirm, streamed: str) -> Text:
+        wording, rows = laid_out(form)
+        text = Text(visible("\n".join(wording).removeprefix(streamed).strip("\n")))
+        for name, row in rows.items():
+            source = form.fields[name].source  # an app's check may name one of its own
+            words = say(f"source_{source}", self._language) if source in _SOURCES else visible(source)
+            text.append(f"\n{visible(row)}  " if text else f"{visible(row)}  ")
+            text.append(f"[{words}]", _SOURCES.get(source, "dim"))
+        return text
+
     def _look_for_forms(self) -> None:
         self._forms = [wait for wait in self._portal.call(self._chat.waiting) if isinstance(wait, Confirm)]
 
@@ -178,15 +194,6 @@ class Terminal:
 
     def _note(self, phrase: str, **values: Any) -> None:
         self._out.print(say(phrase, self._language, **values), style="dim")
-
-
-def _values(form: Confirm) -> list[str]:
-    """A line for each value, since all are approved; unless the wording already has a row for each."""
-    if len(_ROW.findall(form.text)) >= len(form.fields):
-        return []
-    return [
-        f"  {name}: {' '.join(visible(as_text(field.value)).split())}" for name, field in form.fields.items()
-    ]
 
 
 def _edits(text: str, form: Confirm) -> dict[str, Any]:

@@ -59,7 +59,8 @@ class FormAnswer(Body):
 class FormField(BaseModel):
     value: Any
     source: str = Field(
-        description="said, edited, default, looked_up, instructed, document, remembered, calculated or inferred"
+        description="said, earlier, instructed, looked_up, document, remembered, inferred, default or edited. "
+        "The model worked an inferred value out itself, so make it stand out."
     )
 
 

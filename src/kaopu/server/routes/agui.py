@@ -20,6 +20,7 @@ from kaopu.core.outcomes import Confirm, Failed
 from kaopu.core.stream import Calling, Delta, Progress
 from kaopu.core.values import check_name
 from kaopu.runtime.chat import Chat, FormAnswer
+from kaopu.runtime.showing import with_values
 from kaopu.runtime.tickets import Listener, Ticket
 from kaopu.server.feeds import EventStream, Feed, Submit, reply_to
 from kaopu.server.problems import problem_of
@@ -167,7 +168,7 @@ class _Run:
         return ui.Interrupt(
             id=form.id,
             reason="confirmation",
-            message=form.text,
+            message=with_values(form),
             response_schema={
                 "type": "object",
                 "properties": {"approved": {"type": "boolean"}, "editedArgs": changes},

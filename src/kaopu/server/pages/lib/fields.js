@@ -5,8 +5,8 @@ import { asText } from "./format.js";
 import { badge } from "./ui.js";
 import { addWords, has, named, t } from "./words.js";
 
-// A value that the user did not give deserves a second look.
-const TONES = { said: "good", edited: "info", inferred: "warn", document: "warn", calculated: "warn", remembered: "warn" };
+// A value that the user did not give deserves a second look, and most of all one that the model worked out.
+const TONES = { said: "good", earlier: "good", edited: "info", document: "warn", remembered: "warn", inferred: "bad" };
 
 export function labelOf(name, schema = {}) {
   if (schema.title) return schema.title;
@@ -45,21 +45,21 @@ export function fieldList(fields, schemaOf = () => ({}), voice = "source") {
 
 addWords({
   "source.said": ["You said", "你说的"],
+  "source.earlier": ["You said earlier", "你之前说的"],
   "source.edited": ["You edited", "你改的"],
   "source.default": ["Default", "默认值"],
-  "source.inferred": ["Inferred", "推断的"],
+  "source.inferred": ["Inferred by the AI", "AI 推断的"],
   "source.document": ["From a document", "来自文件"],
   "source.looked_up": ["From a lookup", "查询所得"],
-  "source.calculated": ["Worked out by the model", "模型算出的"],
   "source.remembered": ["Remembered", "记忆中的"],
   "source.instructed": ["Set by the service", "服务设定"],
   "origin.said": ["User said", "用户所说"],
+  "origin.earlier": ["User said earlier", "用户之前所说"],
   "origin.edited": ["User edited", "用户修改"],
   "origin.default": ["Default", "默认值"],
-  "origin.inferred": ["Inferred", "推断的"],
+  "origin.inferred": ["Inferred by the AI", "AI 推断的"],
   "origin.document": ["From a document", "来自文件"],
   "origin.looked_up": ["From a lookup", "查询所得"],
-  "origin.calculated": ["Worked out by the model", "模型算出的"],
   "origin.remembered": ["Remembered", "记忆中的"],
   "origin.instructed": ["Set by the service", "服务设定"],
   // Names that many agents' parameters have.
