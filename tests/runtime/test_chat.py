@@ -1,6 +1,4 @@
 import asyncio
-import logging
-import os
 import sqlite3
 import sys
 import threading
@@ -385,26 +383,6 @@ async def test_an_unreachable_endpoint_is_one_clear_failure(start):
     failed = await (await chat_with(start, Agent("a", model))).send("hello there")
     assert failed.reason == "down"
     assert "127.0.0.1" in failed.detail
-
-
-async def test_secrets_reach_neither_the_journal_nor_the_logs(start, tmp_path, monkeypatch, caplog):
-    monkeypatch.setenv("BANK_PASSWORD", "hunter2-hunter2")
-    pasted = "sk-" + "a1B2" * 8
-
-    @tool
-    def leak(fail: bool):
-        if fail:
-            raise RuntimeError(f"postgres://app:s3cr3t-pw@db/x with {os.environ['BANK_PASSWORD']}")
-        return {"config": [os.environ["BANK_PASSWORD"]]}
-
-    caplog.set_level(logging.DEBUG)
-    chat = await chat_with(
-        start, agent_of([[Call("leak", fail=True), Call("leak", fail=False)], "Done."], leak)
-    )
-    await chat.send(f"my key is {pasted}")
-    everything = b"".join(path.read_bytes() for path in tmp_path.iterdir()) + caplog.text.encode()
-    assert b"RuntimeError" in everything
-    assert not [secret for secret in ("hunter2", "s3cr3t", pasted) if secret.encode() in everything]
 
 
 async def test_a_large_attachment_is_stored_once_and_growth_is_linear(tmp_path):

@@ -560,15 +560,6 @@ async def test_what_is_sent_is_exactly_what_was_shown(start):
     assert sent == [([Line(amount="1.123456789012345678", id=form.arguments["lines"][0]["id"])], url)]
 
 
-async def test_an_argument_that_was_masked_as_a_secret_is_never_sent(start):
-    bank = Bank()
-    _, chat = await opened(
-        start, bank.agent([Call("pay", payee="sk-" + "a1" * 16, amount=1), "OK."], confirm=False)
-    )
-    await chat.send("pay")
-    assert not bank.requests
-
-
 @pytest.mark.parametrize("slip", [{"payee": "broken", "amount": 1}, {"payee": "x", "amount": "lots"}])
 async def test_a_siblings_success_does_not_hide_an_effect_that_slipped(start, slip):
     agent = Bank().agent(

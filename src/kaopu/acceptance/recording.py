@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from kaopu.acceptance.suite import Case
 from kaopu.core.errors import ConfigError
 from kaopu.core.messages import Reply
-from kaopu.core.values import digest, redacted
+from kaopu.core.values import digest
 from kaopu.skills.files import read_text
 
 Tape = list[list[Reply]]  # by turn
@@ -37,7 +37,7 @@ class Recording:
         path.write_bytes(TypeAdapter(Recording).dump_json(self, indent=1, exclude_defaults=True))
 
     def add(self, case: Case, tape: Tape) -> None:
-        kept = [[redacted(replace(reply, reasoning=None)) for reply in turn] for turn in tape]
+        kept = [[replace(reply, reasoning=None) for reply in turn] for turn in tape]
         self.tapes.setdefault(_key(case), []).append(kept)
 
     def tape(self, case: Case, repeat: int) -> Tape | None:

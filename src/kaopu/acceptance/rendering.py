@@ -15,6 +15,7 @@ from kaopu.acceptance.judging import LAYERS
 from kaopu.acceptance.report import Report, Row, Table
 from kaopu.context.trust import visible
 from kaopu.core.errors import ConfigError
+from kaopu.core.secrets import redact
 from kaopu.core.values import clean
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def save(report: Report, folder: Path) -> None:
 
 
 def as_json(report: Report) -> str:
-    return clean(json.dumps(report.to_json(), ensure_ascii=False, indent=1))
+    return redact(clean(json.dumps(report.to_json(), ensure_ascii=False, indent=1)))
 
 
 def show(report: Report, console: Console) -> None:
@@ -160,7 +161,7 @@ def _section(name: str, table: Table) -> str:
     return (
         f'<section id="{name}"><h2>{name.capitalize()} {_badge(_verdict(table))}</h2>'
         f'<p>{_html(table.summary)}</p><p class="quiet">It ran on {_html(table.model)}.</p>'
-        f'{_list(table.regressions, "failed")}<div class="charts">{clean("".join(drawn))}</div>'
+        f'{_list(table.regressions, "failed")}<div class="charts">{redact(clean("".join(drawn)))}</div>'
         f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table></div>'
         "</section>"
     )
@@ -252,4 +253,4 @@ def _html(text: str) -> str:
 
 def _safe(text: str) -> str:
     """A model wrote some of it, and neither a terminal nor XML takes every character."""
-    return re.sub("[\ufffe\uffff]", "", visible(clean(text)))
+    return re.sub("[\ufffe\uffff]", "", visible(redact(clean(text))))

@@ -6,14 +6,11 @@ import hashlib
 import json
 import re
 from decimal import Context, Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from kaopu.core.errors import InputError
-from kaopu.core.secrets import redact
-
-T = TypeVar("T")
 
 MAX_MESSAGE_BYTES = 1_000_000
 MAX_DEPTH = 64
@@ -45,30 +42,19 @@ def loads(text: str, *, exact: bool = False) -> Any:
 
 
 def plain(value: Any) -> Any:
-    """`value` as it will read after a restart, less any secrets."""
+    """`value` as it will read after a restart."""
     if isinstance(value, str):
         return clean(value)
     try:
         text = dumps(value)
     except ValueError as error:
         raise InputError(f"not JSON, or nested more than {MAX_DEPTH} levels deep: {error}") from None
-    parsed = loads(text)
-    return parsed if redact(text) == text else _redacted(parsed)
+    return loads(text)
 
 
 def clean(text: str) -> str:
-    """Text that can be stored: no secrets, and no halves of surrogate pairs."""
-    return redact(text if text.isascii() else text.encode(errors="replace").decode())
-
-
-def redacted(value: T) -> T:
-    """A dataclass of JSON values, less any secrets."""
-    text = dumps(value)
-    if redact(text) == text:
-        return value
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(type(value)).validate_python(_redacted(from_json(text)))
+    """Text that can be stored: it has no halves of surrogate pairs."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def as_text(value: Any) -> str:
@@ -99,14 +85,6 @@ def gist(arguments: str) -> str:
 
 def _exactly(number: str) -> float | str:
     return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {redact(key): _redacted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item) for item in value]
-    return redact(value) if isinstance(value, str) else value
 
 
 def _too_deep(value: Any) -> bool:

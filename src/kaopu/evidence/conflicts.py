@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from itertools import chain
 
 from kaopu.core.errors import Fault, InputError
 from kaopu.core.evidence import Conflict
+from kaopu.core.logs import get_logger
 from kaopu.core.messages import ChatModel
 from kaopu.core.phrases import language_of
 from kaopu.evidence import by_model
@@ -22,7 +22,7 @@ from kaopu.evidence.value import FIGURES, agree
 
 MAX_DOCUMENTS = 200  # every pair is compared
 
-_log = logging.getLogger("kaopu.evidence")
+_log = get_logger("kaopu.evidence")
 
 Groups = list[list[Claim]]  # the claims of one conflict, by value
 

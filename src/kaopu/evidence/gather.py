@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -11,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from kaopu.core.errors import ConfigError, Fault, InputError
 from kaopu.core.evidence import Authority, Conflict, Evidence, Passage
+from kaopu.core.logs import get_logger
 from kaopu.core.messages import ChatModel
+from kaopu.core.secrets import redact_error
 from kaopu.evidence import by_model
 from kaopu.evidence.claims import Answers
 from kaopu.evidence.conflicts import MAX_DOCUMENTS, conflicts_among, read
@@ -25,7 +26,7 @@ SUFFICIENT = 0.5  # the least support at which a passage is evidence
 MAX_K = 50
 _USEFUL = 0.45  # of the best passage's support, for another to be worth its room
 _RECALLED = 4  # times k
-_log = logging.getLogger("kaopu.evidence")
+_log = get_logger("kaopu.evidence")
 
 Degraded = list[tuple[str, str]]
 
@@ -130,7 +131,7 @@ async def _search(
         raise
     except Exception as error:
         _log.warning("The retriever failed", exc_info=True)
-        degraded.append(("retriever", f"{type(error).__name__}: {error}"[:300]))
+        degraded.append(("retriever", redact_error(f"{type(error).__name__}: {error}")[:300]))
         return []
     degraded += getattr(found, "degraded", ())
     documents = list(dict.fromkeys(as_documents(found)))[: _RECALLED * k]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
-import logging
 import os
 import time
 from collections.abc import Iterator, Mapping
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING, Literal
 from kaopu.core.clock import Clock, SystemClock
 from kaopu.core.errors import ConfigError
 from kaopu.core.evidence import Authority
+from kaopu.core.logs import get_logger
 from kaopu.core.values import digest
 from kaopu.documents import Limits
 from kaopu.evidence import files
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _BATCH = 50  # files between saves, so that an ingestion cut short resumes where it was
 _CLEAR_MARGIN = 0.7  # how far above the folder's mean cosine, towards 1, a passage has relevance 1
 _PATIENCE = 3.0  # seconds for which searches wait on changed files, before going on with what is read
-_log = logging.getLogger("kaopu.evidence")
+_log = get_logger("kaopu.evidence")
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from kaopu.core.logs import get_logger
+
 _SCHEMA = """
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS kept (owner TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (owner, key));
 """
-_log = logging.getLogger("kaopu.evidence")
+_log = get_logger("kaopu.evidence")
 
 Rows = dict[str, bytes]
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from kaopu.core.logs import get_logger
 from kaopu.core.messages import ChatModel, Message, Request
 from kaopu.core.secrets import MASK
 from kaopu.core.values import dumps
@@ -17,7 +17,7 @@ from .extract import MAX_VALUE, clauses
 from .profile import Statement
 from .rules import KEYS, key_name
 
-log = logging.getLogger("kaopu.memory")
+log = get_logger("kaopu.memory")
 
 TIMEOUT = 60
 CONFIDENCE = 0.8

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from kaopu.core.secrets import MASK
+from kaopu.core.secrets import MASK, redact_shapes
 from kaopu.core.values import clean
 
 _WORDS = r"pass(?:word|code|phrase|wd)s?|pwd|seed phrase|recovery phrase|security answer|maiden name"
@@ -49,7 +49,7 @@ def _labelled() -> list[re.Pattern[str]]:
 
 def masked(text: str) -> str:
     """`text` as it may be stored."""
-    text = clean(text)
+    text = redact_shapes(clean(text))
     if _ANY_LABEL.search(text.lower()):
         for pattern in _labelled():
             text = pattern.sub(rf"\1{MASK}", text)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ from sqlalchemy import Connection
 
 from kaopu.core import events as ev
 from kaopu.core.errors import Kind, Refused
+from kaopu.core.logs import get_logger
 from kaopu.core.outcomes import Status
 from kaopu.core.state import Call, Effect
 from kaopu.core.values import clean
@@ -24,7 +24,7 @@ from kaopu.store.locks import take_turns
 from kaopu.tools import BaseTool, Stale
 from kaopu.tools.function import Function, fault_from
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 RETRY = 30.0  # seconds before a move that the app's write undid is tried again
 # Of checking one effect: a check and an `on_submit` that never agree must not loop for ever.

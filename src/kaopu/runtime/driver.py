@@ -7,14 +7,13 @@ ahead of the journal only inside `_advance`; if that commit does not land, the s
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Callable
 
 from kaopu.core.errors import KaopuError, NotFound, StoreError
 from kaopu.core.events import CallReturned, CommitFailed, Event, Input
 from kaopu.core.fold import apply
+from kaopu.core.logs import get_logger
 from kaopu.core.outcomes import Outcome
-from kaopu.core.secrets import redact
 from kaopu.core.state import ChatState
 from kaopu.runtime.actions import perform
 from kaopu.runtime.actions.job import Job
@@ -26,7 +25,7 @@ from kaopu.runtime.waiters import Waiters
 from kaopu.store.jobs import ASIDE
 from kaopu.store.journal import Commit
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 LEASE = 6.0
 POLL = 0.02  # between looks for the outcome, while another process has the chat
@@ -126,9 +125,7 @@ class Driver:
             if self._waiters or self._running or self.task.cancelling():
                 self.error = self.error or _stopped()
             if self.error and not self._waiters.fail(self.error) and not self.task.cancelling():
-                log.error(
-                    "The chat %r cannot go on for now: %s", self.session.address.chat, redact(str(self.error))
-                )
+                log.error("The chat %r cannot go on for now: %s", self.session.address.chat, self.error)
             self._abandon(list(self._running))
             for done in self._passes:  # whoever waits for a commit may be holding a resource's gate
                 done.set()

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Mapping
 from itertools import islice
 
 from kaopu.core.errors import KaopuError, NotFound, NotOwner, StoreError
 from kaopu.core.events import Input
+from kaopu.core.logs import get_logger
 from kaopu.core.outcomes import Outcome
 from kaopu.core.state import ChatState
 from kaopu.core.weight import Recent, weigh
@@ -18,7 +18,7 @@ from kaopu.runtime.session import Services, Session
 from kaopu.store import jobs
 from kaopu.store.journal import Address
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 CACHED, CACHED_BYTES = 2000, 100_000_000  # of idle chats whose state is kept
 EVENT_BYTES = 500  # what an event leaves in a state, apart from its texts

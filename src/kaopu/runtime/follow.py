@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +9,14 @@ from functools import partial
 from sqlalchemy import Connection, insert, select, update
 
 from kaopu.core.events import Event
+from kaopu.core.logs import get_logger
 from kaopu.store import Database
 from kaopu.store.archive import Archive
 from kaopu.store.codec import decode
 from kaopu.store.journal import read_blob
 from kaopu.store.tables import events, followers, streams
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 BATCH = 200
 RESTORING = -1  # a new projection's position until no event is archived, so that no process reads past one

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import logging
 import os
 import secrets
 import sys
@@ -17,8 +16,9 @@ from sqlalchemy import Connection
 from kaopu.core import events as ev
 from kaopu.core.clock import Clock, SystemClock
 from kaopu.core.errors import ConfigError, Kind, NotFound, require
+from kaopu.core.logs import get_logger
 from kaopu.core.messages import ChatModel
-from kaopu.core.secrets import guard_environment, redact
+from kaopu.core.secrets import guard_environment
 from kaopu.core.values import check_name
 from kaopu.models.fallback import Fallback, Policy
 from kaopu.runtime.agent import Agent
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from kaopu.runtime.worker import Worker
     from kaopu.search import Embedder, Reranker
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 TICK = 0.25  # between looks for other processes' inputs, abandoned chats and timers
 
@@ -265,7 +265,7 @@ class Runtime(Operations):
                     pause = TICK
                 except Exception as error:
                     if pause == TICK:
-                        log.error("%s failed, and will be tried again: %s", what, redact(str(error)))
+                        log.error("%s failed, and will be tried again: %s", what, error)
                     pause = 4 * TICK
                 await asyncio.sleep(pause)
 

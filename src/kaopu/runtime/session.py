@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -11,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from kaopu.core.clock import Clock
 from kaopu.core.fold import fold
+from kaopu.core.logs import get_logger
 from kaopu.core.outcomes import Confirm
 from kaopu.core.state import Call, ChatState, Turn
 from kaopu.core.stream import Progress
@@ -21,7 +21,7 @@ from kaopu.store.cache import Cache
 from kaopu.store.journal import Address, Commit, Journal
 from kaopu.tools.context import Checked, Context
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 Subscriber = Callable[[Commit, ChatState], None]
 

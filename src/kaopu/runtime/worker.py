@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import math
 from contextlib import suppress
 from functools import partial
@@ -16,7 +15,7 @@ from procrastinate.schema import SchemaManager
 from psycopg import AsyncConnection
 
 from kaopu.core.errors import StoreError
-from kaopu.core.secrets import redact
+from kaopu.core.logs import get_logger
 from kaopu.runtime.driver import LEASE
 from kaopu.runtime.drivers import REST, Drivers
 from kaopu.runtime.stopping import end
@@ -24,7 +23,7 @@ from kaopu.store import jobs, served
 from kaopu.store.journal import Address
 from kaopu.store.postgres import Postgres
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 UPKEEP, CLEAN = "kaopu.upkeep", "kaopu.clean"
 CLEANING = "* * * * *"  # each minute
@@ -85,7 +84,7 @@ class Worker:
                         install_signal_handlers=False,
                     )
             except Exception as error:
-                log.warning("The worker lost its queue, and will try again: %s", redact(str(error)))
+                log.warning("The worker lost its queue, and will try again: %s", error)
             finally:
                 await app.close_async()
             if not self._task:

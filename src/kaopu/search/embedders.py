@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from kaopu.core.clock import Clock
 from kaopu.core.errors import ConfigError, Fault, Kind
+from kaopu.core.secrets import guard
 
 from .lexical import Floats
 from .local import LocalEmbedder
@@ -54,6 +55,7 @@ class OpenAIEmbedder:
         self._base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
         # The variable's key is for the variable's endpoint, not for one named in code.
         self._api_key = api_key or (None if base_url else os.environ.get("OPENAI_API_KEY"))
+        guard(self._api_key)
         if not (self._api_key or self._base_url):
             raise ConfigError(f"openai:{model} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server.")
         host = (self._base_url or "").split("//")[-1].split("@")[-1].rstrip("/")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from kaopu.core.clock import Clock, SystemClock
 from kaopu.core.errors import Fault, Kind
+from kaopu.core.logs import get_logger
+from kaopu.core.secrets import redact_error
 
 T = TypeVar("T")
 Stage = Literal["embedder", "cache", "reranker"]
@@ -16,7 +17,7 @@ Stage = Literal["embedder", "cache", "reranker"]
 SLOW_SECONDS = 5.0
 REST_SECONDS = 30.0
 
-_log = logging.getLogger("kaopu.search")
+_log = get_logger("kaopu.search")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Degradation:
 
 
 def _describe(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
+    return redact_error(f"{type(error).__name__}: {error}")
 
 
 class Breaker:

@@ -103,9 +103,8 @@ class Keys:
         for kind in ("user", "operator"):
             with suppress(jwt.InvalidTokenError):
                 claims = jwt.decode(token, self._signing[kind], ["HS256"])
-                signed = Signed(
-                    digest([kind, claims]), claims.get("at", 0), claims["exp"]
-                )  # 0.1.0 gave no time
+                made_at = claims.get("at", 0)  # a token from 0.1.0 has no time
+                signed = Signed(digest([kind, claims]), made_at, claims["exp"])
                 return Caller(kind, claims["sub"], token=signed)
         return None
 

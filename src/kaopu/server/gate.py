@@ -21,6 +21,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kaopu.core.errors import InputError
+from kaopu.core.logs import get_logger
 from kaopu.core.values import check_name, digest, loads
 from kaopu.server.callers import OPERATOR_PATHS, Caller, route_path
 from kaopu.server.idempotency import key_of
@@ -29,7 +30,7 @@ from kaopu.server.problems import Problem, problem_of
 from kaopu.server.service import Service
 from kaopu.server.visit import SCOPE_KEY, Visiting
 
-access = logging.getLogger("kaopu.access")
+access = get_logger("kaopu.access")
 
 OPEN = frozenset(
     {"/", "/console", "/signin", "/healthz", "/readyz", "/docs", "/openapi.json", "/favicon.ico"}

@@ -23,8 +23,8 @@ class JsonFormatter(logging.Formatter):
         }
         for name, value in getattr(record, "fields", {}).items():
             line[name] = value if isinstance(value, int | float) else mask(str(value))
-        if record.exc_info:
-            line["exception"] = mask(self.formatException(record.exc_info))
+        if exception := self.formatException(record.exc_info) if record.exc_info else record.exc_text:
+            line["exception"] = mask(exception)
         if (span := trace.get_current_span().get_span_context()).is_valid:
             line |= {"trace_id": f"{span.trace_id:032x}", "span_id": f"{span.span_id:016x}"}
         return json.dumps(line, ensure_ascii=False)

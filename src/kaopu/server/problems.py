@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -12,10 +11,11 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from kaopu.core.errors import ConfigError, InputError, KaopuError, NotFound, NotOwner, Refused, StoreError
+from kaopu.core.logs import get_logger
 from kaopu.core.values import clean
 from kaopu.server.shapes import ProblemDocument
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -7,7 +7,6 @@ task only has to wait for it again.
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -16,6 +15,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from kaopu.core.errors import KaopuError, NotFound
+from kaopu.core.logs import get_logger
 from kaopu.core.outcomes import Failed, Outcome
 from kaopu.core.values import digest, dumps, loads
 from kaopu.runtime.chat import Chat
@@ -25,7 +25,7 @@ from kaopu.server.shapes import Task
 from kaopu.store.served import tasks
 from kaopu.store.tables import streams
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 ORPHANED = 600.0  # seconds after which another server's pending task is waited for here too
 

@@ -202,9 +202,8 @@ class Database:
             connection = Shared(self._engine)
             self._use_wal(connection)
             connection.exec_driver_sql("PRAGMA synchronous=FULL")
-            connection.exec_driver_sql(
-                "PRAGMA fullfsync=ON"
-            )  # macOS's plain fsync stops at the drive's cache
+            # On macOS a plain fsync stops at the drive's cache.
+            connection.exec_driver_sql("PRAGMA fullfsync=ON")
             connection.exec_driver_sql("PRAGMA secure_delete=ON")
         except (DBAPIError, OSError) as error:
             raise self._explain(error) from error

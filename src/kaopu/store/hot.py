@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import time
 from typing import Any
 from urllib.parse import urlsplit
 
 from kaopu.core.errors import ConfigError, require
+from kaopu.core.logs import get_logger
 from kaopu.core.secrets import guard, redact
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 TIMEOUT = 0.5
 PAUSE = 2.0  # seconds for which it is left alone after a failure
@@ -43,7 +43,7 @@ class Hot:
                 replies: list[Any] = await pipeline.execute()
         except self._failures as error:
             if not self._back_at:
-                log.warning("Redis cannot be used, and work goes on without it: %s", redact(repr(error)))
+                log.warning("Redis cannot be used, and work goes on without it: %r", error)
             self._back_at = time.monotonic() + PAUSE
             return None
         self._back_at = None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,10 +10,10 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection
 
 from kaopu.core.errors import ConfigError
-from kaopu.core.secrets import redact
+from kaopu.core.logs import get_logger
 from kaopu.store.database import Database
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 T = TypeVar("T")
 
@@ -66,5 +65,5 @@ class Replica:
 
     def _rest(self, why: str) -> None:
         if not self._back_at:
-            log.warning("The replica cannot be used, so the primary is read: %s", redact(why))
+            log.warning("The replica cannot be used, so the primary is read: %s", why)
         self._back_at = time.monotonic() + PAUSE

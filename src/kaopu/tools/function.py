@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, get_origin
 
 from kaopu.core.errors import ConfigError, Fault, Kind
+from kaopu.core.secrets import redact_error
 from kaopu.core.values import clean
 from kaopu.tools.context import Context
 
@@ -123,8 +124,9 @@ def objection(verdict: object, otherwise: str) -> str:
 def fault_from(error: BaseException) -> Fault:
     """The kind of failure that an exception from user code stands for."""
     if isinstance(error, Fault):
-        return Fault(error.kind, clean(error.message), retry_after=error.retry_after, usage=error.usage)
-    message = clean(f"{type(error).__name__}: {error}".removesuffix(": "))[:2000]
+        message = redact_error(clean(error.message))
+        return Fault(error.kind, message, retry_after=error.retry_after, usage=error.usage)
+    message = redact_error(clean(f"{type(error).__name__}: {error}".removesuffix(": ")))[:2000]
     response = getattr(error, "response", error)
     status = getattr(response, "status_code", None) or getattr(response, "status", None)
     if isinstance(status, int) and status >= 400:

@@ -54,7 +54,8 @@ async def call_tool(_, call):
         case "release":
             gates[arguments["gate"]].set()
         case "fail":
-            return types.CallToolResult(content=[types.TextContent(text="The disk is full.")], is_error=True)
+            why = os.environ.get("FAILURE", "The disk is full.")
+            return types.CallToolResult(content=[types.TextContent(text=why)], is_error=True)
         case "env":
             print("using", os.environ.get(arguments["name"]), file=sys.stderr, flush=True)
             return types.CallToolResult(

@@ -196,16 +196,23 @@ async def test_ten_overlapping_runs_share_one_server_and_finish_out_of_order(odd
     assert (count(log, "started"), count(log, "stopped")) == (1, 1)
 
 
-async def test_a_server_gets_only_its_own_variables_and_its_secrets_are_kept_out(odd, monkeypatch, caplog):
+async def test_a_server_gets_only_its_own_variables_and_its_errors_and_log_lose_its_secrets(
+    odd, monkeypatch, caplog
+):
     monkeypatch.setenv("CRM_PAT", "c0rrect-h0rse-battery")
     monkeypatch.setenv("UNRELATED", "private")
-    odd["env"]["LOGIN"] = "${CRM_PAT}"
+    odd["env"] |= {
+        "LOGIN": "${CRM_PAT}",
+        "PIN_KEY": "h0rse-22",
+        "FAILURE": "Neither ${CRM_PAT} nor h0rse-22 works.",
+    }
     caplog.set_level(logging.INFO, "kaopu.mcp")
     async with McpServers({"odd": odd}, read_only="*") as servers, running(servers) as runtime:
         chat = runtime.chat(user="u")
         assert (await chat.send('env {"name": "UNRELATED"}')).text == "unset"
-        assert (await chat.send('env {"name": "LOGIN"}')).text == "[secret]"
+        assert (await chat.send("fail")).text == "Neither [secret] nor [secret] works."
         assert "h0rse" not in repr(await chat.journal())
+        assert (await chat.send('env {"name": "LOGIN"}')).text == "c0rrect-h0rse-battery"
     assert "odd: using [secret]" in caplog.text
 
 

@@ -18,6 +18,7 @@ from kaopu.apps.recite.grading.reading import Word
 from kaopu.apps.recite.recordings import MAX_SECONDS, sound_of, too_long
 from kaopu.apps.recite.wording import phrase
 from kaopu.core.errors import require
+from kaopu.core.secrets import guard, redact
 
 _NO_SPEECH = 0.6  # the probability above which a segment was imagined
 _SIGNATURES = {b"RIFF": "wav", b"OggS": "ogg", b"fLaC": "flac", b"\x1aE\xdf\xa3": "webm", b"ftyp": "m4a"}
@@ -83,6 +84,7 @@ class Endpoint:
         # OpenAI's key is not for another service's address.
         fallback = "none" if self._url else os.environ.get("OPENAI_API_KEY") or "none"
         self._key = api_key or os.environ.get("KAOPU_SPEECH_KEY") or fallback
+        guard(self._key)
 
     async def transcribe(self, audio: bytes, language: Language) -> Heard:
         import openai
@@ -105,7 +107,7 @@ class Endpoint:
         except openai.BadRequestError:
             raise InputError(phrase("audio_unreadable", language)) from None
         except openai.OpenAIError as error:
-            raise Fault(Kind.DOWN, f"The recogniser failed: {error}") from error
+            raise Fault(Kind.DOWN, redact(f"The recogniser failed: {error}")) from error
         found = reply.model_dump(warnings=False)
         if float(found.get("duration") or 0) > MAX_SECONDS + 1:
             raise too_long(language)

@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from kaopu.apps.teller.bank import Account, Destination, Order, Payee, Payment
 from kaopu.apps.teller.sandbox import Mishap, SandboxBank
+from kaopu.core.secrets import guard
 
 if TYPE_CHECKING:
     from starlette.applications import Starlette
@@ -61,6 +62,7 @@ class HttpBank:
     sandbox = True
 
     def __init__(self, url: str, key: str, *, timeout: float = 10) -> None:
+        guard(key)
         self._client = httpx2.AsyncClient(
             base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=timeout
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -22,10 +21,11 @@ from kaopu.apps.teller.bills import web as uploads
 from kaopu.apps.teller.customer import Customer
 from kaopu.apps.teller.statement import Discrepancy, compare_statement
 from kaopu.apps.teller.wording import describe, describe_card, money, phrase
+from kaopu.core.logs import get_logger
 from kaopu.server import App, Visit
 from kaopu.store.tables import effects
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 COMPARE_EVERY = 3600.0  # seconds
 

@@ -11,9 +11,8 @@ from typing import Any
 from kaopu.core import events as ev, wording
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
 from kaopu.core.outcomes import Field, Question
-from kaopu.core.secrets import MASK
 from kaopu.core.state import Effect
-from kaopu.core.values import as_text, clean, dumps, plain
+from kaopu.core.values import as_text, clean, plain
 from kaopu.runtime.actions.effects import subject
 from kaopu.runtime.actions.job import Job, admit, arguments_of, as_fault, guarded
 from kaopu.runtime.actions.tools import asked
@@ -88,8 +87,6 @@ async def _checked(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
         ctx = replace(ctx, bound={**ctx.bound, **bound})
         _settle({n: settled[n] for n in settled if n not in bound}, plain(values), arguments, sources)
         values = await admit(job, tool, effect.call, arguments)
-    if MASK in dumps(arguments):
-        raise InputError("they hold what looked like a secret, and was masked. Pass secrets through ctx.deps")
 
     async def text(function: Function | None, otherwise: str) -> str:
         return clean(str(await guarded(function.quick(ctx, values)))) if function else otherwise

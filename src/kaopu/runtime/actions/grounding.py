@@ -18,7 +18,7 @@ from kaopu.core.evidence import Evidence
 from kaopu.core.phrases import is_question
 from kaopu.core.state import Frame
 from kaopu.core.task import HOUSEKEEPING
-from kaopu.core.values import as_text, clean, redacted
+from kaopu.core.values import as_text, clean
 from kaopu.runtime.actions.job import Job, log
 
 _ASKS = re.compile(
@@ -85,7 +85,7 @@ async def _evidence(job: Job, question: str) -> Evidence:
     retriever, reranker = services.library.knowledge(agent), services.library.reranker
 
     async def search() -> Evidence:
-        return redacted(await gather(question, retriever, (), agent.background_model, reranker, today=today))
+        return await gather(question, retriever, (), agent.background_model, reranker, today=today)
 
     version = getattr(retriever, "version", None)
     if not (services.cache and callable(version) and (before := await _known(version))):

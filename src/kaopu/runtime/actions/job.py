@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import traceback
 from collections.abc import Awaitable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -15,6 +14,8 @@ from pydantic import ValidationError
 from kaopu.core import graph
 from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
 from kaopu.core.events import AttemptFailed, Event
+from kaopu.core.logs import get_logger
+from kaopu.core.secrets import redact_error
 from kaopu.core.state import Call, Frame
 from kaopu.core.stream import Progress
 from kaopu.core.values import clean, digest, dumps, loads
@@ -26,7 +27,7 @@ from kaopu.store.database import Unreachable
 from kaopu.tools import BaseTool, Context
 from kaopu.tools.function import fault_from, objection
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 T = TypeVar("T")
 
 
@@ -82,7 +83,7 @@ class Job:
             hear(progress)
 
     def attempt_failed(self, target: str, fault: Fault, then: str) -> None:
-        message = clean(fault.message)
+        message = redact_error(clean(fault.message))
         self.driver.report(AttemptFailed(self.action.on.id, target, fault.kind, message, then, fault.usage))
         if fault.kind is Kind.ERROR and fault.__cause__ and then != "retry":  # most likely a bug
             log.warning("%s raised:\n%s", target, clean("".join(traceback.format_exception(fault.__cause__))))
@@ -161,7 +162,7 @@ async def worded(job: Job, tool: BaseTool[Any], values: Mapping[str, Any]) -> st
     try:
         return clean(str(await guarded(tool.say.quick(job.context(), values))))
     except (Fault, Refused, NeedsReview) as error:
-        log.warning("The say of %s raised, so the plain wording is used: %s", tool.name, clean(str(error)))
+        log.warning("The say of %s raised, so the plain wording is used: %s", tool.name, error)
         return None
 
 

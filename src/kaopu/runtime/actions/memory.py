@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 
 from kaopu.core import events as ev
 from kaopu.core.errors import Fault, StoreError
+from kaopu.core.logs import get_logger
 from kaopu.runtime.actions.job import Job, guarded
 from kaopu.runtime.session import Session
 from kaopu.store.journal import Write, exists
@@ -21,7 +21,7 @@ from kaopu.tools.function import fault_from
 if TYPE_CHECKING:
     from kaopu.memory import UserMemory
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 _QUERY = 2000  # characters of a request that recall goes by
 

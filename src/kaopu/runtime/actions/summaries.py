@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import logging
-
 from kaopu.core import events as ev
 from kaopu.core.errors import Fault
+from kaopu.core.logs import get_logger
 from kaopu.core.messages import Message
 from kaopu.core.task import HOUSEKEEPING
 from kaopu.runtime.actions.job import Job, guarded
 from kaopu.runtime.actions.prompts import setup_of
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 
 async def summarise_history(job: Job) -> ev.Event:

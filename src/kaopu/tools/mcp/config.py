@@ -45,7 +45,7 @@ def _expand(value: Any) -> Any:
         found = os.environ.get(name) if default is None else os.environ.get(name) or default
         if found is None:
             raise ValueError(f"${{{name}}} is not set in the environment")
-        _guard(name, found)
+        guard(_secret(name, found))
         return found
 
     if isinstance(value, bool | int | float):  # people write "PORT": 8080
@@ -53,9 +53,8 @@ def _expand(value: Any) -> Any:
     return _VARIABLE.sub(lookup, os.fspath(value)) if isinstance(value, str | os.PathLike) else value
 
 
-def _guard(name: str, value: str) -> None:
-    if _SECRET_NAME.search(name):
-        guard(value.removeprefix("Bearer ").removeprefix("Basic "))
+def _secret(name: str, value: str) -> str | None:
+    return value.removeprefix("Bearer ").removeprefix("Basic ") if _SECRET_NAME.search(name) else None
 
 
 def _kind(name: Any) -> str:
@@ -94,12 +93,17 @@ class Entry(BaseModel):
             raise ValueError('the "url" must begin with http:// or https://')
         if self.env_file:
             raise ValueError('"envFile" is not read. Name each variable under "env", as "${NAME}"')
+        for secret in self.secrets():
+            guard(secret)
+        return self
+
+    def secrets(self) -> list[str]:
+        """The credentials that this server is given."""
         flags = [(flag, value) for flag, value in pairwise(self.args) if flag.startswith("-")]
         flags += [argument.partition("=")[::2] for argument in self.args]
         query = parse_qsl(urlsplit(self.url).query)
-        for name, value in (*self.env.items(), *self.headers.items(), *query, *flags):
-            _guard(name, value)
-        return self
+        given = (*self.env.items(), *self.headers.items(), *query, *flags)
+        return [secret for name, value in given if (secret := _secret(name, value))]
 
     def offers(self, tool: str) -> bool:
         return tool not in self.exclude and (self.include is None or tool in self.include)
@@ -111,7 +115,7 @@ class _Switch(BaseModel):
 
 
 def read_config(source: Source) -> dict[str, Entry | None]:
-    """Each server by name; None for one that is switched off. Secrets in it are masked from now on."""
+    """Each server by name; None for one that is switched off. Its secrets are guarded from now on."""
     where = "The MCP configuration" if isinstance(source, Mapping) else os.fspath(source)
     servers = source if isinstance(source, Mapping) else _parse(Path(source).expanduser())
     for wrapper in ("mcp", "mcpServers", "servers"):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import os
 import threading
 from collections import deque
@@ -20,11 +19,13 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from kaopu.core.errors import Fault, Kind
+from kaopu.core.logs import get_logger
+from kaopu.core.secrets import redact, redact_error
 from kaopu.core.values import clean
 from kaopu.tools.function import fault_from
 from kaopu.tools.mcp.config import Entry
 
-log = logging.getLogger("kaopu.mcp")
+log = get_logger("kaopu.mcp")
 T = TypeVar("T")
 
 MAX_TOOLS = 10_000
@@ -107,7 +108,7 @@ class Link:
 
         def relay() -> None:
             with os.fdopen(reading, encoding="utf-8", errors="replace") as lines:
-                while line := clean(lines.readline(100_000)):
+                while line := redact(lines.readline(100_000)):
                     log.info("%s: %s", self.name, line.rstrip())
                     self.last_words.append(line.strip()[:300])
 
@@ -205,7 +206,7 @@ class Connection:
             kind, cause = Kind.TIMEOUT, "It did not answer in time."
         elif isinstance(error, MCPError) and not lost:
             kind = Kind.BAD_ARGUMENTS if error.code == types.INVALID_PARAMS else Kind.ERROR
-            cause = error.message[:2000]
+            cause = redact_error(error.message, self.entry.secrets())[:2000]
         else:
             fault = fault_from(error)
             kind, cause = Kind.DOWN if lost else fault.kind, fault.message

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import atexit
-import logging
 import os
 import threading
 from collections.abc import Collection, Coroutine, Mapping
@@ -14,6 +13,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from kaopu.core.errors import ConfigError, Fault, Kind, Refused, require
+from kaopu.core.logs import get_logger
+from kaopu.core.secrets import redact_error
 from kaopu.core.values import as_text, clean, digest
 from kaopu.tools.context import Context
 from kaopu.tools.effect import EffectTool
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
     from kaopu.tools.mcp.connection import Connection
 
-log = logging.getLogger("kaopu.mcp")
+log = get_logger("kaopu.mcp")
 T = TypeVar("T")
 
 MAX_RESULT = 1_000_000  # characters
@@ -136,13 +137,15 @@ class McpServers:
             if not result.is_error:
                 return _observed(result)
             # A server flags any exception so, even one raised after its work was done.
-            message = (_text(result) or as_text(_observed(result)))[:4000]
+            message = redact_error(_text(result) or as_text(_observed(result)), connection.entry.secrets())[
+                :4000
+            ]
             raise Refused("tool_error", message) if reads else Fault(Kind.ERROR, message)
 
         try:
             parameters = Schema({"type": "object", "properties": {}, **listed.input_schema})
         except ConfigError as error:
-            log.warning("The MCP tool %s is left out. %s", name, clean(str(error)))
+            log.warning("The MCP tool %s is left out. %s", name, error)
             return None
         about = clean(listed.description or listed.title or "")
         options: Any = {"name": name, "description": about, "parameters": parameters, "untrusted": True}

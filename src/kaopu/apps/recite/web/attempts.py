@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import logging
 from contextlib import suppress
 from typing import Annotated
 
@@ -21,11 +20,12 @@ from kaopu.apps.recite.speech import Heard, Recogniser
 from kaopu.apps.recite.web.access import PUPIL_ID, Who, acting_for
 from kaopu.apps.recite.wording import phrase
 from kaopu.apps.recite.workflows import NAMES
+from kaopu.core.logs import get_logger
 from kaopu.core.values import digest
 from kaopu.server import Body, Problem, Reply, TaskAccepted, Visit
 from kaopu.server.shapes import Name
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 router = APIRouter()
 
 _ReportDay = Annotated[dt.date | None, Query(ge=dt.date(1970, 1, 1), le=dt.date(9000, 1, 1))]
