@@ -191,4 +191,4 @@ async def test_erasure_leaves_nothing_of_the_user_in_the_files(shop, store):
     assert (await shop.ann.delete("/api/users/ann")).json() == {"erased": True}
     stored = servers.stored(store)
     assert (b"kept words" in stored, b"private words" in stored) == (True, False)
-    assert (await shop.ann.read("/api/chats"))["items"] == []
+    assert (await shop.backend.read("/api/chats", user_id="ann"))["items"] == []

@@ -197,7 +197,7 @@ SOURCES = {
 }
 
 
-@pytest.mark.parametrize(("column", "locale"), enumerate(["en-US", "zh-CN"]))
+@pytest.mark.parametrize(("column", "locale"), [(0, "en-US"), (1, "zh-CN")])
 def test_each_source_has_its_words_and_a_guess_stands_out(chat, column, locale):
     badges = chat(locale=locale).evaluate(
         """async (sources) => {

@@ -6,6 +6,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from kaopu import Agent, Call, effect
 from kaopu.server import feeds
 from tests.server.shop import events, token, until
 
@@ -88,6 +89,17 @@ async def test_an_erased_chat_is_not_replayed_to_whoever_takes_its_name(shop):
     await shop.ann.say("private", "stream", chat_id="c", message_id="m")
     await shop.ann.delete("/api/users/ann")
     assert "private" not in (await shop.bob.say("hi", "stream", chat_id="c", message_id="m")).text
+
+
+async def test_an_ag_ui_interrupt_shows_the_values_that_its_wording_leaves_out(open_shop):
+    @effect(confirm=lambda: "Pay: now")
+    def tip(amount: int): ...
+
+    shop = await open_shop(Agent("shop", tools=[tip], routes=[lambda text: Call("tip", amount=500)]))
+    body = {"threadId": "t", "runId": "r", "messages": [{"id": "m", "role": "user", "content": "tip"}]}
+    reply = await shop.ann.post("/api/agents/shop/ag-ui", json=body)
+    [interrupt] = json.loads(reply.text.rpartition("data: ")[2])["outcome"]["interrupts"]
+    assert interrupt["message"] == "Pay: now\n  amount: 500"
 
 
 async def test_an_ag_ui_resume_is_safe_to_replay_and_needs_a_plain_yes(shop):
