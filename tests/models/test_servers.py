@@ -57,8 +57,8 @@ async def test_a_reply_to_a_prompt_that_ollama_cut_while_loading_is_dropped(stub
 
 async def test_llama_cpp_is_not_sent_tools_that_it_would_drop(stub):
     stub.default, stub.pages["/props"] = "Hi.", props(False)
-    model, request = stub.model("llamacpp:m"), Request(HELLO.messages, [PAY])
-    assert "--jinja" in (await fault(model, request)).message
+    model, request = stub.model("llamacpp:m", constrain=False), Request(HELLO.messages, [PAY])
+    assert "would drop the tools" in (await fault(model, request)).message
     assert not stub.requests
     stub.pages["/props"] = props(True)
     assert (await model.complete(request)).text == "Hi."

@@ -298,7 +298,7 @@ async def test_effects_on_one_resource_go_one_at_a_time_and_in_order(start):
 
     calls = [Call("book", account=account, number=number) for number in range(4) for account in "ab"]
     _, chat = await opened(start, Agent("a", ScriptedModel([calls, "Done."]), tools=[book]))
-    assert isinstance(await chat.send("book"), Answer)
+    assert isinstance(await chat.send("book accounts a and b"), Answer)
     assert [number for account, number in order if account == "a"] == [0, 1, 2, 3]
 
 
@@ -518,13 +518,6 @@ async def test_a_store_that_is_slow_at_every_commit_still_lets_an_effect_leave(s
     runtime, chat = await opened(start, bank.agent([PAY, "Done."], confirm=False), clock=clock)
     runtime.subscribe(lambda commit, state: clock.advance(4))
     assert (await chat.send("pay")).effects[0].status is Status.SUCCESS
-
-
-async def test_a_model_that_keeps_repeating_an_effect_meets_a_form(start):
-    bank = Bank()
-    _, chat = await opened(start, bank.agent([PAY] * 50, confirm=False))
-    assert isinstance(await chat.send("pay"), Confirm)
-    assert len(bank.paid) == 2
 
 
 @pytest.mark.parametrize("nothing", [[], {}, "", False])

@@ -123,8 +123,9 @@ async def test_a_turn_that_memory_cannot_read_is_still_answered(start, monkeypat
 
 
 async def test_erasure_leaves_none_of_a_users_text_in_the_files(start, store):
+    script = [step for n in range(80) for step in (Call("pay", payee="张三", amount=n), "Paid, wombat.")]
     runtime, other = (
-        await start(Bank().agent([PAY, "Paid, wombat."] * 80, confirm=False)),
+        await start(Bank().agent(script, confirm=False)),
         await start(Agent("b")),
     )
     for number in range(20):

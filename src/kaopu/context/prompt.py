@@ -1,7 +1,8 @@
 """Assembling a request that fits its window.
 
-A prompt is the instructions and our rules, then a summary, then the history from some entry on, then a tail that may change at
-every step. Providers cache by prefix, so all but the tail only grows, until a block of history is let go.
+A prompt is the instructions and our rules, then a summary, then the history from some entry on, then a tail
+that may change at every step. Providers cache by prefix, so all but the tail only grows, until a block of
+history is let go.
 """
 
 from __future__ import annotations

@@ -79,7 +79,8 @@ class Choices:
     """What a step is limited to, as far as the model's server can enforce it. Code checks the step either way."""
 
     closed: frozenset[str] = frozenset()  # tools that cannot be called now
-    values: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # all that a parameter may be, by name
+    # All that a parameter may be, by its name. With none, it can only be null, which asks for it to be found.
+    values: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     reply: Literal["allowed", "unaided", "barred"] = "allowed"  # "unaided": no tool has helped with it yet
     asked: str = ""  # the message that the step is for
 

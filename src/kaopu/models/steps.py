@@ -28,15 +28,15 @@ UNAIDED = "small_talk"
 _LOOKUPS = "Tools that look things up:"
 _CHANGES = "Tools that change things, to use only if the user asks for that change:"
 _FORMAT = (
-    'Answer in JSON. To call a tool: {"name": "<tool>", "arguments": {...}}, or a list of these. '
-    'After that, to speak to the user: {"reply": "<text>"}. '
-    f"If no tool can help, call {UNAIDED}(reply). Look up ids before you use them, and do not ask the user for them. "
-    "If a detail that only the user knows is missing, ask for it."
+    'Answer with one line of JSON. To call a tool: {"name": "<tool>", "arguments": {...}}, or a list of these. '
+    "Never guess an argument: write null for one that neither the user nor a tool has given. "
+    'After a tool, to speak to the user: {"reply": "<text>"}. '
+    f"If no tool can help, call {UNAIDED}(reply)."
 )
 _MOST_CALLS = 10  # in one step, so that a model which repeats itself comes to an end
 # A small model acts on what it has read last, which would be the first row of a result.
 _AGAIN = "My message was:"
-_GO_ON = "Do what is left of it. If nothing is, reply."
+_IF_DONE = "If that is all done now, reply."
 _LONGEST_REPEATED = 500  # characters
 _TYPED = "A reply is not text, but JSON that matches this JSON Schema:"
 # The keywords that every server's grammar has. Validation sees to the rest.
@@ -58,8 +58,14 @@ def as_step(request: Request) -> Request:
             message.memo["step"] = _plain(message, typed=request.output_schema is not None)
     plain = [kept[1], *(message.memo.get("step", message) for message in messages)]
     asked = request.choices.asked
-    if messages[-1 - request.tail :][0].role == "tool" and 0 < len(asked) <= _LONGEST_REPEATED:
-        plain.append(Message("user", f"{_AGAIN} {dumps(asked)}\n{_GO_ON}"))
+    last = next(
+        (message for message in reversed(messages) if message.calls or message.role == "assistant"), None
+    )
+    if last and last.calls and 0 < len(asked) <= _LONGEST_REPEATED and request.choices.reply != "barred":
+        changed = any(
+            tool.changes and tool.name == call.name for tool in request.tools for call in last.calls
+        )
+        plain.append(Message("user", f"{_AGAIN} {dumps(asked)}" + f"\n{_IF_DONE}" * changed))
     return replace(request, messages=plain, tools=(), output_schema=_schema(request))
 
 
@@ -73,8 +79,8 @@ def from_step(reply: Reply) -> Reply:
                 return replace(reply, text=as_text(said))
             case {"name": _} | [_, *_] as step:
                 made = step if isinstance(step, list) else [step]
-                calls = tuple(ToolCall(str(call["name"]), dumps(call["arguments"])) for call in made)
-                return replace(reply, text="", calls=calls)
+                calls = (ToolCall(str(call["name"]), dumps(call["arguments"])) for call in made)
+                return replace(reply, text="", calls=tuple(dict.fromkeys(calls)))
     return reply
 
 
@@ -170,7 +176,11 @@ def _schema(request: Request) -> Schema:
     for number, tool in enumerate(request.tools):
         if tool.name not in choices.closed:
             parameters = {"type": "object", **narrowed(tool.parameters, choices.values)}
-            definitions[f"t{number}"] = call(tool.name, embedded(parameters, f"t{number}_"))
+            parameters = embedded(parameters, f"t{number}_")
+            for name in parameters["properties"].keys() & parameters.get("required", ()):
+                known = [parameters["properties"][name]] if choices.values.get(name, True) else []
+                parameters["properties"][name] = {"anyOf": [*known, {"type": "null"}]}
+            definitions[f"t{number}"] = call(tool.name, parameters)
             options.append({"$ref": f"#/$defs/t{number}"})
     if options:
         options.append(

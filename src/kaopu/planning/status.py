@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from kaopu.core.state import ChatState, Frame
 from kaopu.core.values import dumps
 
-QUIET_STEPS = 3  # a short, untroubled turn has no state that its history does not show
+QUIET_STEPS = 6  # a short, untroubled turn has no state that its history does not show
 _FAILURES = 3
 
 
@@ -18,7 +18,7 @@ def status(state: ChatState, frame: Frame, budget: Sequence[str], *, plans: bool
     in_doubt = [
         effect.check.label for effect in state.submitted.values() if effect.check and effect.attention
     ]
-    if not (plans or waiting or in_doubt or task.failures or frame.turn.steps >= QUIET_STEPS):
+    if not (plans or waiting or in_doubt or task.stage_failures or frame.turn.steps >= QUIET_STEPS):
         return ""
     lines = ["Task state."]
     if stage:

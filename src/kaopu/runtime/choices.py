@@ -1,22 +1,25 @@
 """What a model's next step may be, given the identifiers that are in hand.
 
-A tool that needs an identifier of which there is no sign waits until the lookups have been tried. A value is
-limited to a list only after the model has made one up: a list that lacked the right value would force a wrong one.
+A small model knows best what the user wants just after reading their message, so no tool is closed at first.
+An identifier of which there is no sign can only be null. The model is then held to a lookup, and after that to
+the change that it first chose. A value is limited to a list only then: a list that lacked the right value
+would force a wrong one.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from kaopu.core.messages import Choices, Message, ToolSpec
-from kaopu.core.schemas import alternatives
-from kaopu.core.state import Frame
+from kaopu.core.schemas import alternatives, member
+from kaopu.core.state import Call, Frame
+from kaopu.core.values import dumps
 from kaopu.runtime.agent import Agent
-from kaopu.runtime.provenance import MADE_UP, Provenance, records
+from kaopu.runtime.provenance import WANTING, Provenance, records
 from kaopu.tools import BaseTool
-from kaopu.tools.identifiers import KEYWORD, is_identifier, names_a_contact, snake_case
+from kaopu.tools.identifiers import KEYWORD, is_identifier, names_a_contact, names_a_record, snake_case
 
 _MOST_VALUES = 200
 _WORD = re.compile(r"#?[A-Za-z0-9](?:[\w-]*[A-Za-z0-9])?", re.ASCII)
@@ -27,65 +30,100 @@ _ID_LIKE = re.compile(r"#\w.*|(?!\d{1,2}[a-z]+$|\d{4}-\d\d-)(?=.*\d).{4,64}|[A-Z
 def choices_for(root: Agent, agent: Agent, frame: Frame, offered: Sequence[ToolSpec]) -> Choices:
     """For a server that enforces them."""
     tools = [agent.tools[spec.name] for spec in offered]
-    hand, made = _Hand(Provenance(root, frame), tools), [call for batch in frame.batches for call in batch]
-    tried = {call.name for call in made}
-    untried = [t for t in tools if not (t.spec.changes or t.name in tried or any(hand.lacked_by(t)))]
-    closed = {tool.name for tool in tools if any(hand.lacked_by(tool))} if untried else set()
-    asked = frame.history[frame.request].content
-    if not (values := repairs(root, agent, frame)):
-        helped = frame.corrections or not untried or any(not call.fault for call in made)
-        return Choices(frozenset(closed), reply="allowed" if helped else "unaided", asked=asked)
-    # Barred from the change that it wanted, a small model makes another.
-    closed |= {tool.name for tool in tools if tool.spec.changes} - {call.name for call in frame.calls}
-    closed |= {tool.name for tool in tools if any(values.get(name) == [] for name in _required(tool))}
-    findable = untried and any(not found and not names_a_contact(name) for name, found in values.items())
-    return Choices(frozenset(closed), values, "barred" if findable else "allowed", asked)
+    hand, made = _Hand(Provenance(root, frame), agent), [call for batch in frame.batches for call in batch]
+    tried = {call.name for call in made if not call.error.startswith(WANTING)}
+    lacking = {tool.name: names for tool in tools if (names := hand.lacked_by(tool))}
+    untried = {tool.name for tool in tools if not tool.changes} - tried - lacking.keys()
+    # Once the lookups are spent, an identifier may be a plain word that we could not tell for one.
+    values: dict[str, list[Any]] = {name: [] for names in lacking.values() for name in names if untried}
+    stopped = [call for call in made if call.error.startswith(WANTING) and call.name not in tried]
+    changes = {tool.name for tool in tools if tool.changes}
+    owed = changes & {call.name for call in stopped}
+    closed = changes - owed if owed else set()
+    values |= hand.values_for(stopped)
+    reply: Literal["allowed", "unaided", "barred"] = "allowed"
+    if stopped and stopped[-1] in frame.calls:
+        wanted = hand.provenance.wanting(agent, frame.calls)
+        empty = {leaf.name for leaf in wanted if not values.get(leaf.name)}
+        closed |= {tool.name for tool in tools if empty.intersection(_required(tool))}
+        sources = (untried - closed) & {tool for name in empty for tool in lookups_for(agent, name)}
+        closed, reply = ({tool.name for tool in tools} - sources, "barred") if sources else (closed, reply)
+    elif untried and not frame.corrections and all(call.fault for call in made):
+        reply = "unaided"
+    return Choices(frozenset(closed), values, reply, frame.history[frame.request].content)
 
 
 def repairs(root: Agent, agent: Agent, frame: Frame) -> dict[str, list[Any]]:
     """The values in hand for each parameter for which the model has just made one up."""
-    if not any(call.error.startswith(MADE_UP) for call in frame.calls):
-        return {}
-    provenance = Provenance(root, frame)
-    hand = _Hand(provenance, agent.listed)
-    found = {leaf.name: hand.values(leaf.name) for leaf in provenance.made_up(agent, frame.calls)}
-    return {name: values for name, values in found.items() if len(values) <= _MOST_VALUES}
+    stopped = [call for call in frame.calls if call.error.startswith(WANTING)]
+    return _Hand(Provenance(root, frame), agent).values_for(stopped) if stopped else {}
+
+
+def lookups_for(agent: Agent, parameter: str) -> list[str]:
+    """The tools that may give an identifier of this name: those that mention it, or else all."""
+    noun = snake_case(parameter).split("_")[0]
+    tools = [tool for tool in agent.listed if not tool.changes and parameter not in _required(tool)]
+    telling = [t for t in tools if noun in dumps([t.name, t.spec.description, t.result_schema]).lower()]
+    # Only the user knows a new address, or the hour that suits them.
+    is_record = names_a_record(parameter) or _is_listed_code(agent, parameter)
+    return (
+        [tool.name for tool in telling or (tools if is_record else ())]
+        if is_record or names_a_contact(parameter)
+        else []
+    )
 
 
 class _Hand:
     """The identifiers that a frame's model has been given."""
 
-    def __init__(self, provenance: Provenance, tools: Sequence[BaseTool[Any]]) -> None:
-        self._provenance = provenance
-        self._lookups = [snake_case(tool.name) for tool in tools if not tool.spec.changes]
+    def __init__(self, provenance: Provenance, agent: Agent) -> None:
+        self.provenance, self._agent = provenance, agent
         self._values: dict[str, list[Any]] = {}
 
-    def lacked_by(self, tool: BaseTool[Any]) -> Iterator[str]:
+    def lacked_by(self, tool: BaseTool[Any]) -> list[str]:
         """The tool's parameters that name a record, and for which there is no value."""
+        return [name for name in self._records(tool) if not self._in_hand(name)]
+
+    def values_for(self, calls: Sequence[Call]) -> dict[str, list[Any]]:
+        """What is in hand for the records that these calls had wanted."""
+        names = {
+            name
+            for call in calls
+            if (tool := self._agent.tools.get(call.name))
+            for name in self._records(tool)
+        }
+        wanted = {leaf.name for leaf in self.provenance.wanting(self._agent, calls)}
+        return {
+            name: found for name in names & wanted if 0 < len(found := self._in_hand(name)) <= _MOST_VALUES
+        }
+
+    def _records(self, tool: BaseTool[Any]) -> Iterator[str]:
         schema = tool.parameters.schema
         for name in _required(tool):
-            options = alternatives(schema.get("properties", {}).get(name), schema)
-            noun, _, kind = snake_case(name).rpartition("_")
-            # A currency's code is common knowledge. The code of a thing that a tool lists is not.
-            listed = kind == "code" and self._is_listed(noun) and not any(KEYWORD in o for o in options)
-            if (listed or is_identifier(name, options)) and not (names_a_contact(name) or self.values(name)):
+            options = alternatives(member([schema], name), schema)
+            unsaid = not any(KEYWORD in option or "enum" in option for option in options)
+            named = is_identifier(name, options) or (unsaid and _is_listed_code(self._agent, name))
+            if named and not names_a_contact(name):
                 yield name
 
-    def values(self, parameter: str) -> list[Any]:
+    def _in_hand(self, parameter: str) -> list[Any]:
         if parameter not in self._values:
-            found = () if names_a_contact(parameter) else self._find(snake_case(parameter).removesuffix("s"))
-            self._values[parameter] = list(dict.fromkeys(found))
+            self._values[parameter] = list(dict.fromkeys(self._find(snake_case(parameter).removesuffix("s"))))
         return self._values[parameter]
 
     def _find(self, name: str) -> Iterator[Any]:
         noun, _, kind = name.rpartition("_")
-        for passage in self._provenance.passages():
+        for passage in self.provenance.passages():
             message = passage.message
             if not (found := records(message) if passage.call else []):
                 yield from _words(message)
                 yield from re.findall(rf"(?i)\b{re.escape(noun or kind)} (\d{{1,3}})\b", message.content)
             # A bare "id" is that of the thing that its tool is about.
-            keys = {name, kind} if noun in snake_case(message.source) or not self._is_listed(noun) else {name}
+            keys = (
+                {name, kind}
+                if noun in snake_case(message.source) or not _is_listed(self._agent, noun)
+                else {name}
+            )
             for key, value in (entry for record in found for entry in record.items()):
                 items = [
                     item
@@ -100,8 +138,15 @@ class _Hand:
                     unnamed = value if isinstance(value, dict) else items
                     yield from (item for item in (key, *unnamed) if _ID_LIKE.fullmatch(str(item)))
 
-    def _is_listed(self, noun: str) -> bool:
-        return bool(noun) and any(noun in name for name in self._lookups)
+
+def _is_listed(agent: Agent, noun: str) -> bool:
+    return bool(noun) and any(noun in snake_case(tool.name) for tool in agent.listed if not tool.changes)
+
+
+def _is_listed_code(agent: Agent, parameter: str) -> bool:
+    """A currency's code is common knowledge. The code of a thing that a tool lists is not."""
+    noun, _, kind = snake_case(parameter).rpartition("_")
+    return kind == "code" and _is_listed(agent, noun)
 
 
 def _required(tool: BaseTool[Any]) -> Sequence[str]:

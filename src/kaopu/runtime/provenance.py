@@ -12,18 +12,19 @@ from typing import Any, NamedTuple
 from kaopu.core.errors import InputError, Kind
 from kaopu.core.graph import unwrap
 from kaopu.core.messages import Message, ToolCall
+from kaopu.core.schemas import alternatives, member
 from kaopu.core.state import Call, Frame
 from kaopu.core.values import as_text, loads
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.untrusted import holds_whole
 from kaopu.tools import BaseTool
-from kaopu.tools.identifiers import Leaf, leaves, names_a_contact, names_a_record
+from kaopu.tools.identifiers import Leaf, is_identifier, leaves, names_a_contact, names_a_record
 
 #: A form's field has the weakest source of any value in it.
 SOURCES = ("said", "earlier", "instructed", "looked_up", "document", "remembered", "inferred")
 
-#: How the runtime begins to tell a model that a value is not one to use.
-MADE_UP = "Neither the user, a tool nor your instructions gave"
+#: How the runtime begins to tell a model that a value is missing, or was made up.
+WANTING = "No call of that reply was run, for want of"
 
 _PIECES = re.compile(r"[a-z]+|[0-9]+|[^\W_]")
 _MOST_OF = (
@@ -50,16 +51,18 @@ class Provenance:
             self._frames.append(frame := frame.parent.frame)
         self._root = root
 
-    def made_up(self, agent: Agent, calls: Iterable[Call | ToolCall]) -> list[Leaf]:
-        """The identifiers in these calls that nobody gave."""
+    def wanting(self, agent: Agent, calls: Iterable[Call | ToolCall]) -> list[Leaf]:
+        """The identifiers in these calls that nobody gave, and with no value, the parameters that were left null."""
         found: list[Leaf] = []
         for name, arguments in (unwrap(ToolCall(call.name, call.arguments)) for call in calls):
             if tool := agent.tools.get(name):
                 with suppress(InputError):  # reported when the call is validated
-                    given = _leaves(tool, loads(arguments))
+                    found += _left_null(tool, values := loads(arguments))
+                    given = _leaves(tool, values)
                     found += [leaf for leaf in given if leaf.is_identifier and not self._find(leaf, tool)]
         # What was read from a picture cannot be checked. Its form says that it is the model's reading.
-        return [] if found and any(passage.message.images for passage in self.said()) else found
+        pictured = found and any(passage.message.images for passage in self.said())
+        return [leaf for leaf in found if not (pictured and leaf.value)]
 
     def sources(self, tool: BaseTool[Any], arguments: dict[str, Any]) -> dict[str, str]:
         """Where each argument came from."""
@@ -140,6 +143,15 @@ def records(message: Message) -> list[dict[str, Any]]:
 def _leaves(tool: BaseTool[Any], arguments: Any) -> Iterator[Leaf]:
     schema = tool.parameters.schema
     return leaves(arguments, schema, schema, writes=tool.changes)
+
+
+def _left_null(tool: BaseTool[Any], arguments: Any) -> Iterator[Leaf]:
+    schema = tool.parameters.schema
+    for name in schema.get("required", ()) if isinstance(arguments, dict) else ():
+        if arguments.get(name, "") is None:
+            options = alternatives(member([schema], name), schema)
+            if all(option.get("type") not in ("null", None) for option in options):
+                yield Leaf(name, "", is_identifier(name, options))
 
 
 def _is_echo(passage: Passage, holds: Callable[[Message], bool]) -> bool:

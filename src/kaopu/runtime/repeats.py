@@ -1,6 +1,7 @@
 """Whether a model is repeating an effect that has just succeeded. Pure, as `decide` is.
 
 A repeat gets the first one's result. It goes ahead only if the user's own words can be read as asking for it.
+Equal calls in one reply are no accident of this kind, and each gets its own form.
 """
 
 from __future__ import annotations
@@ -40,13 +41,7 @@ def repeated(state: ChatState, call: Call) -> Call | None:
     text = turn.said.text
     if isinstance(quote := arguments.pop(AGAIN, None), str) and quote.strip() and quote.strip() in text:
         return None
-    # Calls of the same reply count as done: they are ahead of this one in the line.
-    ours = [
-        effect
-        for effect in turn.effects
-        if not effect.undo
-        and (effect.status is Status.SUCCESS or (effect.call in frame.calls and not effect.call.done))
-    ]
+    ours = [effect for effect in turn.settled if not effect.undo]
     if same := [effect for effect in ours if _is_same(effect, call, arguments)]:
         # With no form, it may be a step that is rightly taken again once something else has changed.
         changed_since = same[-1].check and not same[-1].check.confirm and same[-1] is not ours[-1]
@@ -69,13 +64,9 @@ def repeated(state: ChatState, call: Call) -> Call | None:
 
 def instead(first: Call) -> str:
     """What the model is given for a repeat of `first`."""
-    done = (
-        f"was carried out already, with the result {as_text(first.result)}"
-        if first.done
-        else "is in this reply twice"
-    )
     return (
-        f"Not done a second time. The same call {done}\nOnly if the user asked for it more than once, call it "
+        f"Not done a second time. The same call was carried out already, with the result {as_text(first.result)}\n"
+        "Only if the user asked for it more than once, call it "
         f'with the added argument "{AGAIN}": the exact words in which they did.'
     )
 

@@ -151,7 +151,7 @@ async def test_output_is_asked_for_in_the_best_way_that_leaves_tools_usable(
 ):
     official("openai")
     stub.add("{}")
-    await stub.model(name).complete(replace(HELLO, tools=tools, output_schema=schema))
+    await stub.model(name, constrain=False).complete(replace(HELLO, tools=tools, output_schema=schema))
     assert stub.last.get("response_format", {}).get("type") == mode
     assert ("JSON Schema" in stub.last["messages"][0]["content"]) == described
     assert roles(stub) == "system user"

@@ -126,7 +126,7 @@ async def test_after_a_servers_result_a_models_effect_needs_a_form_despite_no_co
     async with McpServers({"odd": odd}, no_confirm="*") as servers:
         model = ScriptedModel([Call("odd__write"), Call("odd__write")])
         async with Runtime(Agent("a", model, tools=servers.tools), store="sqlite://") as runtime:
-            form = await runtime.chat(user="u").send("Write it down")
+            form = await runtime.chat(user="u").send("Write it down twice")
     assert isinstance(form, Confirm)
     assert [record.status for record in form.effects] == ["SUCCESS", "VALIDATED"]
 

@@ -15,9 +15,9 @@ from kaopu.models.rescue import find_calls
 from kaopu.models.thinking import without_thinking
 from kaopu.runtime.actions.job import Job
 from kaopu.runtime.agent import Agent
-from kaopu.runtime.choices import choices_for, repairs
-from kaopu.runtime.provenance import MADE_UP, Provenance
-from kaopu.tools import EffectTool, Tool
+from kaopu.runtime.choices import choices_for, lookups_for, repairs
+from kaopu.runtime.provenance import WANTING, Provenance
+from kaopu.tools import EffectTool
 from kaopu.tools.identifiers import snake_case
 
 _UNREADABLE = "That reply held a tool call that could not be read, so nothing was run. Make the call again."
@@ -59,19 +59,22 @@ def _mended(call: ToolCall, agent: Agent) -> ToolCall:
 
 
 def grounded(job: Job, replied: ModelReplied) -> ModelReplied:
-    """A made-up identifier stops the whole reply. The model is told, and if it keeps on, the user is asked."""
+    """A value that is wanting stops the whole reply. The model is told, and if it keeps on, the user is asked."""
     frame, agent = job.frame, job.agent
-    if not (made_up := Provenance(job.session.agent, frame).made_up(agent, replied.calls)):
+    if not (wanting := Provenance(job.session.agent, frame).wanting(agent, replied.calls)[:_MOST_NAMED]):
         return replied
+    names = dict.fromkeys(leaf.name for leaf in wanting)
     if frame.corrections >= agent.limits.corrections and not (agent.output or frame.parent):
-        needed = ", ".join(dict.fromkeys(snake_case(leaf.name).replace("_", " ") for leaf in made_up))
-        return replace(
-            replied, text=say("needed", frame.turn.language, what=needed), calls=(), reasoning=None
-        )
-    values = ", ".join(f"{leaf.name}={dumps(leaf.value)[:80]}" for leaf in made_up[:_MOST_NAMED])
-    sources = " or ".join(_lookups(agent, made_up[0].name)[:_MOST_NAMED])
-    advice = f"Look it up with {sources}, or ask the user." if sources else "Ask the user for it."
-    return replace(replied, problem=f"{MADE_UP} {values}. None of the calls in that reply was run. {advice}")
+        needed = say("needed", frame.turn.language, what=", ".join(map(snake_case, names)).replace("_", " "))
+        return replace(replied, text=needed, calls=(), reasoning=None)
+    problem = [f"{WANTING} {', '.join(names)}."]
+    if made_up := ", ".join(dumps(leaf.value)[:80] for leaf in wanting if leaf.value != ""):
+        problem.append(f"Neither the user, a tool nor your instructions gave {made_up}.")
+    sources = " or ".join(
+        dict.fromkeys(tool for name in names for tool in lookups_for(agent, name)[:_MOST_NAMED])
+    )
+    problem.append(f"Look it up with {sources}, or ask the user." if sources else "Ask the user for it.")
+    return replace(replied, problem=" ".join(problem))
 
 
 def without_false_hope(job: Job, replied: ModelReplied) -> ModelReplied:
@@ -81,13 +84,3 @@ def without_false_hope(job: Job, replied: ModelReplied) -> ModelReplied:
     if not stopped or turn.effects or is_question(replied.text):
         return replied
     return replace(replied, caveats=(*replied.caveats, say("unchanged", turn.language)))
-
-
-def _lookups(agent: Agent, parameter: str) -> list[str]:
-    """The tools that may give a value for this parameter: those that mention it, or else all that can be called."""
-    noun = snake_case(parameter).split("_")[0]
-    tools = [tool for tool in agent.listed if isinstance(tool, Tool) and parameter not in tool.argument_names]
-    telling = [
-        tool for tool in tools if noun in dumps([tool.name, tool.spec.description, tool.result_schema])
-    ]
-    return [tool.name for tool in telling or tools]
