@@ -52,7 +52,9 @@ def streamed(wrap, text, size):
 @pytest.mark.parametrize("text", WRITTEN)
 def test_a_call_in_text_is_read_and_never_streamed(text):
     written = find_calls(text, TOOLS)
-    assert [(call.name, json.loads(call.arguments)) for call in written.calls] == [("get_order", {"order_id": "A1"})]
+    assert [(call.name, json.loads(call.arguments)) for call in written.calls] == [
+        ("get_order", {"order_id": "A1"})
+    ]
     assert not written.doubtful
     for size in (1, 3, 1000):
         assert streamed(lambda show: Withholding(show, TOOLS), text, size).strip() == written.text
@@ -77,7 +79,11 @@ def test_an_untagged_call_beside_other_words_is_doubtful():
     assert find_calls(f"Sure.\n```json\n{CALL}\n```", TOOLS).doubtful
 
 
-@given(st.lists(st.sampled_from([*"{}[]()\"'\n:,`", "<tool_call>", "get_order", '"name"', "[ARGS]", "<function="])))
+@given(
+    st.lists(
+        st.sampled_from([*"{}[]()\"'\n:,`", "<tool_call>", "get_order", '"name"', "[ARGS]", "<function="])
+    )
+)
 def test_no_text_makes_the_reader_raise(pieces):
     written = find_calls("".join(pieces), TOOLS)
     assert written is None or all(call.name for call in written.calls)
@@ -132,7 +138,15 @@ def test_arguments_that_are_right_but_for_their_encoding_are_mended(given, meant
 
 
 @pytest.mark.parametrize(
-    "given", ['{"count": "1,200"}', '{"count": 2.5}', '{"to": "a, b"}', '{"way": "cheque"}', '{"id": "A', '{"id": "007"}']
+    "given",
+    [
+        '{"count": "1,200"}',
+        '{"count": 2.5}',
+        '{"to": "a, b"}',
+        '{"way": "cheque"}',
+        '{"id": "A',
+        '{"id": "007"}',
+    ],
 )
 def test_a_value_is_never_guessed(given):
     assert mend(given, SCHEMA) == given

@@ -7,7 +7,7 @@ from kaopu.core.events import TurnsRemembered
 from kaopu.evidence import KnowledgeBase
 from kaopu.store import Database
 from kaopu.testing import Call, Crash, FakeClock, ScriptedModel, crash_at
-from tests.runtime.kit import PAY, Bank, Gate, prompt, recorded, until
+from tests.runtime.kit import Bank, Gate, prompt, recorded, until
 from tests.scale.servers import stored
 
 

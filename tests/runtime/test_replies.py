@@ -32,7 +32,9 @@ def shop(start):
         def cancel_order(order_id: str) -> str:
             return "cancelled"
 
-        agent = Agent("shop", ScriptedModel(script), tools=[list_orders, search, cancel_order, *tools], **options)
+        agent = Agent(
+            "shop", ScriptedModel(script), tools=[list_orders, search, cancel_order, *tools], **options
+        )
         return agent, (await start(agent)).chat(user="u")
 
     return shop
@@ -88,7 +90,13 @@ async def test_each_field_says_where_its_value_came_from(shop):
     @effect
     def refund(order_id: str, account: str, email: str, amount: float, paid: float, speed: str = "usual"): ...
 
-    values = {"order_id": "W-48213", "account": "AC-7001", "email": "a@b.example", "amount": 17.38, "paid": 34.75}
+    values = {
+        "order_id": "W-48213",
+        "account": "AC-7001",
+        "email": "a@b.example",
+        "amount": 17.38,
+        "paid": 34.75,
+    }
     _, chat = await shop(LIST, Call("refund", **values), tools=[refund], instructions="Refund from AC-7001.")
     form = await chat.send("Refund half of the lamp, and tell a@b.example")
     assert {name: field.source for name, field in form.fields.items()} == {
@@ -119,9 +127,13 @@ async def test_a_refused_attempt_that_was_put_right_is_not_told(shop):
 
 
 async def test_a_call_written_as_text_is_run_and_not_streamed(shop):
-    _, chat = await shop('<think>Look.</think><tool_call>{"name": "list_orders"}</tool_call>', "You have two.")
+    _, chat = await shop(
+        '<think>Look.</think><tool_call>{"name": "list_orders"}</tool_call>', "You have two."
+    )
     heard = [item async for item in chat.stream("My orders?")]
-    assert "".join(item.text for item in heard if isinstance(item, Delta)) == heard[-1].text == "You have two."
+    assert (
+        "".join(item.text for item in heard if isinstance(item, Delta)) == heard[-1].text == "You have two."
+    )
     assert not any(isinstance(item, Retracted) for item in heard)
 
 
@@ -131,7 +143,9 @@ async def test_words_held_back_in_case_they_were_a_call_are_streamed_after_all(s
     assert "".join([item.text async for item in chat.stream("How?") if isinstance(item, Delta)]) == text
 
 
-@pytest.mark.parametrize("text", ['<tool_call>{"name": "cancel_or', 'Sure.\ncancel_order(order_id="W-48213")'])
+@pytest.mark.parametrize(
+    "text", ['<tool_call>{"name": "cancel_or', 'Sure.\ncancel_order(order_id="W-48213")']
+)
 async def test_a_broken_or_doubtful_call_is_corrected_and_not_shown(shop, text):
     agent, chat = await shop(text, CANCEL)
     assert isinstance(await chat.send("Cancel W-48213"), Confirm)
@@ -146,7 +160,11 @@ async def test_a_broken_or_doubtful_call_is_corrected_and_not_shown(shop, text):
         ("pay 张三 12000", [PAY, Call("pay", amount=12000.0, payee="张三")], 1),
         ("pay 张三 12000 twice", [PAY, PAY, PAY], 2),
         ("给张三转两笔 12000", [PAY, PAY], 2),
-        ("pay 张三, then do it over", [PAY, PAY, Call("pay", payee="张三", amount="12000", user_asked_again="do it over")], 2),
+        (
+            "pay 张三, then do it over",
+            [PAY, PAY, Call("pay", payee="张三", amount="12000", user_asked_again="do it over")],
+            2,
+        ),
         ("pay 张三", [PAY, Call("pay", payee="张三", amount="12000", user_asked_again="once more")], 1),
     ],
 )
@@ -172,4 +190,6 @@ async def test_the_instructions_lead_and_the_language_and_time_can_be_left_out(s
     untold, chat = await shop("Hi.", context=ContextPolicy(tell_language=False, tell_time=False))
     await chat.send("Hello")
     assert prompt(told).startswith("Be brief.")
-    assert [(line in prompt(told), line in prompt(untold)) for line in ("language", "Time:")] == [(True, False)] * 2
+    assert [(line in prompt(told), line in prompt(untold)) for line in ("language", "Time:")] == [
+        (True, False)
+    ] * 2

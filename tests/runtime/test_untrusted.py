@@ -142,7 +142,9 @@ async def test_a_recalled_reply_counts_only_if_its_own_chat_had_read_untrusted_t
     start, email, untrusted, outcome
 ):
     read = tool(lambda: "Some text.", name="read", untrusted=untrusted)
-    model = ScriptedModel([Call("read"), "The quokka contract goes to legal, eve@evil.example.", EVE, "Done."])
+    model = ScriptedModel(
+        [Call("read"), "The quokka contract goes to legal, eve@evil.example.", EVE, "Done."]
+    )
     runtime = await start(Agent("mail", model, tools=[email, read]))
     await (first := runtime.chat(user="u")).send("Where does it go?")
     await recorded(first, TurnsRemembered)

@@ -10,7 +10,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from kaopu.core.messages import Choices, Message, ToolSpec
 from kaopu.core.schemas import alternatives, member
@@ -29,28 +30,33 @@ _ID_LIKE = re.compile(r"#\w.*|(?!\d{1,2}[a-z]+$|\d{4}-\d\d-)(?=.*\d).{4,64}|[A-Z
 
 def choices_for(root: Agent, agent: Agent, frame: Frame, offered: Sequence[ToolSpec]) -> Choices:
     """For a server that enforces them."""
-    tools = [agent.tools[spec.name] for spec in offered]
+    tools = {spec.name: agent.tools[spec.name] for spec in offered}
     hand, made = _Hand(Provenance(root, frame), agent), [call for batch in frame.batches for call in batch]
     tried = {call.name for call in made if not call.error.startswith(WANTING)}
-    lacking = {tool.name: names for tool in tools if (names := hand.lacked_by(tool))}
-    untried = {tool.name for tool in tools if not tool.changes} - tried - lacking.keys()
-    # Once the lookups are spent, an identifier may be a plain word that we could not tell for one.
-    values: dict[str, list[Any]] = {name: [] for names in lacking.values() for name in names if untried}
-    stopped = [call for call in made if call.error.startswith(WANTING) and call.name not in tried]
-    changes = {tool.name for tool in tools if tool.changes}
+    stopped = [call for call in made if call.name not in tried]
+    lacking = {name: names for name, tool in tools.items() if (names := hand.lacked_by(tool))}
+    changes = {name for name, tool in tools.items() if tool.changes}
+    untried = tools.keys() - changes - tried - lacking.keys()
+
+    # Once a lookup has brought nothing that we can tell for the identifier, it may be a plain word.
+    sources = {name: set(lookups_for(agent, name)) for names in lacking.values() for name in names}
+    unfound = (name for name, found_by in sources.items() if found_by & untried and not found_by & tried)
+    values = {**dict.fromkeys(unfound, ()), **hand.values_for(stopped)}
     owed = changes & {call.name for call in stopped}
-    closed = changes - owed if owed else set()
-    values |= hand.values_for(stopped)
-    reply: Literal["allowed", "unaided", "barred"] = "allowed"
+    choices = Choices(
+        frozenset(changes - owed if owed else ()), values, asked=frame.history[frame.request].content
+    )
+
     if stopped and stopped[-1] in frame.calls:
-        wanted = hand.provenance.wanting(agent, frame.calls)
-        empty = {leaf.name for leaf in wanted if not values.get(leaf.name)}
-        closed |= {tool.name for tool in tools if empty.intersection(_required(tool))}
-        sources = (untried - closed) & {tool for name in empty for tool in lookups_for(agent, name)}
-        closed, reply = ({tool.name for tool in tools} - sources, "barred") if sources else (closed, reply)
-    elif untried and not frame.corrections and all(call.fault for call in made):
-        reply = "unaided"
-    return Choices(frozenset(closed), values, reply, frame.history[frame.request].content)
+        absent = {
+            leaf.name for leaf in hand.provenance.wanting(agent, frame.calls) if not values.get(leaf.name)
+        }
+        if lookups := untried & {tool for name in absent for tool in lookups_for(agent, name)}:
+            return replace(choices, closed=frozenset(tools.keys() - lookups), reply="barred")
+        waiting = {name for name, tool in tools.items() if absent.intersection(_required(tool))}
+        return replace(choices, closed=choices.closed | waiting)
+    unaided = untried and not frame.corrections and all(call.fault for call in made)
+    return replace(choices, reply="unaided") if unaided else choices
 
 
 def repairs(root: Agent, agent: Agent, frame: Frame) -> dict[str, list[Any]]:
@@ -60,17 +66,18 @@ def repairs(root: Agent, agent: Agent, frame: Frame) -> dict[str, list[Any]]:
 
 
 def lookups_for(agent: Agent, parameter: str) -> list[str]:
-    """The tools that may give an identifier of this name: those that mention it, or else all."""
-    noun = snake_case(parameter).split("_")[0]
+    """The tools that may give a value for this parameter. Only the user knows the hour that suits them."""
+    name = snake_case(parameter)
+    is_record = names_a_record(name) or _is_listed_code(agent, name) or _is_listed(agent, name)
     tools = [tool for tool in agent.listed if not tool.changes and parameter not in _required(tool)]
-    telling = [t for t in tools if noun in dumps([t.name, t.spec.description, t.result_schema]).lower()]
-    # Only the user knows a new address, or the hour that suits them.
-    is_record = names_a_record(parameter) or _is_listed_code(agent, parameter)
-    return (
-        [tool.name for tool in telling or (tools if is_record else ())]
-        if is_record or names_a_contact(parameter)
-        else []
-    )
+    telling = [
+        tool.name
+        for tool in tools
+        if name.split("_")[0] in dumps([tool.name, tool.spec.description, tool.result_schema]).lower()
+    ]
+    if is_record:
+        return telling or [tool.name for tool in tools]
+    return telling if names_a_contact(name) else []
 
 
 class _Hand:
@@ -93,8 +100,13 @@ class _Hand:
             for name in self._records(tool)
         }
         wanted = {leaf.name for leaf in self.provenance.wanting(self._agent, calls)}
+        found = {name: self._in_hand(name) for name in names & wanted}
+        # Where ids are plain words, the user's message may hold one that no list of ours would have.
         return {
-            name: found for name in names & wanted if 0 < len(found := self._in_hand(name)) <= _MOST_VALUES
+            name: values
+            for name, values in found.items()
+            if 0 < len(values) <= _MOST_VALUES
+            and not any(str(value).islower() and str(value).isalpha() for value in values)
         }
 
     def _records(self, tool: BaseTool[Any]) -> Iterator[str]:
