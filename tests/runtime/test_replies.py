@@ -193,3 +193,10 @@ async def test_the_instructions_lead_and_the_language_and_time_can_be_left_out(s
     assert [(line in prompt(told), line in prompt(untold)) for line in ("language", "Time:")] == [
         (True, False)
     ] * 2
+
+
+@pytest.mark.parametrize(("about", "outcome"), [("Takes an E.164 number.", Confirm), ("Sets it.", Answer)])
+async def test_a_country_code_may_be_added_only_where_the_tool_asks_for_one(shop, about, outcome):
+    set_phone = effect(lambda phone: None, name="set_phone", description=about)
+    _, chat = await shop(Call("set_phone", phone="+442079460958"), "Which country?", tools=[set_phone])
+    assert isinstance(await chat.send("My number is 020 7946 0958"), outcome)

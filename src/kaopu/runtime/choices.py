@@ -26,6 +26,10 @@ _MOST_VALUES = 200
 _WORD = re.compile(r"#?[A-Za-z0-9](?:[\w-]*[A-Za-z0-9])?", re.ASCII)
 # A word with a digit, or in capitals. A short figure, a date and a figure with its unit are not ones.
 _ID_LIKE = re.compile(r"#\w.*|(?!\d{1,2}[a-z]+$|\d{4}-\d\d-)(?=.*\d).{4,64}|[A-Z]{5,12}")
+_CONTACTS = {
+    "mail|邮箱": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", re.ASCII),
+    "phone|mobile|电话|手机": re.compile(r"[+(]?\d[\d ()-]{5,20}\d"),
+}
 
 
 def choices_for(root: Agent, agent: Agent, frame: Frame, offered: Sequence[ToolSpec]) -> Choices:
@@ -101,6 +105,7 @@ class _Hand:
         }
         wanted = {leaf.name for leaf in self.provenance.wanting(self._agent, calls)}
         found = {name: self._in_hand(name) for name in names & wanted}
+        found |= {name: self._contacts(name) for name in wanted if names_a_contact(name)}
         # Where ids are plain words, the user's message may hold one that no list of ours would have.
         return {
             name: values
@@ -108,6 +113,12 @@ class _Hand:
             if 0 < len(values) <= _MOST_VALUES
             and not any(str(value).islower() and str(value).isalpha() for value in values)
         }
+
+    def _contacts(self, parameter: str) -> list[str]:
+        """Only the user's own: with none but the old number to choose, a model would "change" it to that."""
+        shapes = [shape for kind, shape in _CONTACTS.items() if re.search(kind, parameter, re.IGNORECASE)]
+        said = [passage.message.content for passage in self.provenance.said()]
+        return [found for shape in shapes for text in said for found in shape.findall(text)]
 
     def _records(self, tool: BaseTool[Any]) -> Iterator[str]:
         schema = tool.parameters.schema

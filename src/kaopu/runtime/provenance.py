@@ -27,6 +27,7 @@ SOURCES = ("said", "earlier", "instructed", "looked_up", "document", "remembered
 WANTING = "No call of that reply was run, for want of"
 
 _PIECES = re.compile(r"[a-z]+|[0-9]+|[^\W_]")
+_INTERNATIONAL = re.compile(r"\+|E\.?164|international|country|国际|区号", re.IGNORECASE)
 _MOST_OF = (
     0.7  # of an address's words, which must be the user's own: a model may expand "Rd" or add a country
 )
@@ -110,7 +111,8 @@ class Provenance:
         text = as_text(leaf.value)
         if len(text) > _LONGEST:
             return None
-        holds = _matcher(leaf)
+        about = f"{tool.spec.description} {_descriptions(tool.spec.parameters)}" if leaf.is_identifier else ""
+        holds = _matcher(leaf, about)
         for passage in self.passages():
             latest = passage.source == "said" and passage.message.content == self._frames[0].turn.said.text
             if not (latest or leaf.is_identifier or len(text) > 1):
@@ -122,8 +124,7 @@ class Provenance:
                     else passage.source
                 )
         # A tool's description may name real values, such as "primary". One with digits is an example.
-        described = Message("system", f"{tool.spec.description} {_descriptions(tool.spec.parameters)}")
-        return "instructed" if leaf.is_identifier and text.isalpha() and holds(described) else None
+        return "instructed" if text.isalpha() and holds(Message("system", about)) else None
 
 
 def records(message: Message) -> list[dict[str, Any]]:
@@ -167,8 +168,8 @@ def _is_echo(passage: Passage, holds: Callable[[Message], bool]) -> bool:
     return not holds(Message("tool", as_text(list(named))))
 
 
-def _matcher(leaf: Leaf) -> Callable[[Message], bool]:
-    """The test of whether a message holds this value."""
+def _matcher(leaf: Leaf, about: str) -> Callable[[Message], bool]:
+    """The test of whether a message holds this value. `about` is what the tool says of itself."""
     text = as_text(leaf.value)
     if not leaf.is_identifier:
         spellings = {text, *_figures(text)}
@@ -177,8 +178,9 @@ def _matcher(leaf: Leaf) -> Callable[[Message], bool]:
         )
     pieces = _PIECES.findall(_fold(text))
     spelled = "".join(pieces)
-    # An international number may have been given without its country's code, and with a trunk zero.
-    ways = [spelled, *(zero + spelled[n:] for n in (1, 2, 3) for zero in ("", "0") if text.startswith("+"))]
+    # Where a tool asks for an international number, the model adds a country's code and drops a trunk zero.
+    prefixes = (1, 2, 3) if text.startswith("+") and _INTERNATIONAL.search(about) else ()
+    ways = [spelled, *(zero + spelled[n:] for n in prefixes for zero in ("", "0"))]
     is_phrase = names_a_contact(leaf.name) and "@" not in text and sum(not p.isdigit() for p in pieces) > 2
 
     def holds(message: Message) -> bool:
@@ -233,6 +235,6 @@ def _descriptions(schema: Any) -> str:
     if not isinstance(schema, dict):
         return ""
     return " ".join(
-        part if name == "description" and isinstance(part, str) else _descriptions(part)
+        part if name in ("description", "pattern") and isinstance(part, str) else _descriptions(part)
         for name, part in schema.items()
     )
