@@ -63,10 +63,10 @@ async def test_a_failed_read_in_one_call_does_not_cut_off_another_that_has_left(
 
     real, failures = effects.rivals, [StoreError("The disk failed.")]
 
-    def rivals(connection, owner, name, resource):
-        if name == "other" and failures:
+    def rivals(connection, owner, new):
+        if new.name == "other" and failures:
             raise failures.pop()
-        return real(connection, owner, name, resource)
+        return real(connection, owner, new)
 
     monkeypatch.setattr(effects, "rivals", rivals)
     outcome = await send(start(world, slow, other), "slow other")

@@ -181,9 +181,13 @@ class EffectValidated(EffectMoved):
 
 
 class EffectSubmitted(EffectMoved):
+    """If `presumed`, nothing is sent: the effect may have left in a history that a restore has erased."""
+
     to = Status.SUBMITTED
     resend_for: float = 0
     untrusted: bool = False
+    uptime: tuple[str, float] | None = None  # by which to time resends, should the clock be set back
+    presumed: bool = False
 
 
 class EffectSucceeded(EffectMoved):
@@ -211,6 +215,20 @@ class EffectFlagged(Event):
 
     call: str
     attention: Literal["review", "unsettled", "parked"]
+
+
+class EffectDisputed(Event):
+    """An effect that has ended is parked after all: something contradicts its record, or leaves it half done."""
+
+    key: str
+    note: str
+
+
+class DisputeClosed(Event):
+    """An operator has ruled on it. This alone can change how an effect ended."""
+
+    key: str
+    happened: bool
 
 
 # Results
@@ -339,6 +357,7 @@ class FrameFailed(Event):
     frame: str
     kind: str
     message: str
+    changed: bool = False  # today's code could not bring the workflow back to where it was
 
 
 class CallReturned(Event):
@@ -378,6 +397,7 @@ class EffectChecked(Event):
     review: str = ""
     outstanding: dict[str, str] | None = None  # the key and wording of each earlier effect still in doubt
     bound: dict[str, Any] | None = None  # values that the approval covers, though the form does not show them
+    basis: str = ""  # how the resource was declared
 
 
 class EffectRefused(Event):
@@ -385,6 +405,14 @@ class EffectRefused(Event):
     round: int
     code: str
     message: str
+    presumed: bool = False  # it may have left before a restore, and the app's own write would not record that
+
+
+class EffectTraced(Event):
+    """What the receiver knows of an effect that is unsent on record."""
+
+    call: str
+    trace: Literal["found", "missing", "unknown"]
 
 
 class EffectBlocked(Event):

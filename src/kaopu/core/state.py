@@ -15,11 +15,13 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from kaopu.core.circling import Novelty
+from kaopu.core.clock import Uptime
 from kaopu.core.events import (
     EffectChecked,
     EffectReported,
     MessageRead,
     ModelReplied,
+    OperatorSettled,
     UserSaid,
 )
 from kaopu.core.messages import Message
@@ -30,7 +32,8 @@ from kaopu.core.task import Task
 from kaopu.core.values import dumps, gist
 
 # An effect fails freely until it is SUBMITTED. From there it moves only on a definite report, so one
-# whose call ended without one stays SUBMITTED: unsettled, never failed.
+# whose call ended without one stays SUBMITTED: unsettled, never failed. An ending is final, except that
+# an operator may correct it once something has contradicted it.
 TRANSITIONS: dict[Status, tuple[Status, ...]] = {
     Status.INIT: (Status.VALIDATED, Status.FAILED),
     Status.VALIDATED: (Status.SUBMITTED, Status.FAILED),
@@ -75,10 +78,17 @@ class Effect:
     replaces: tuple[str, ...] = ()  # the labels of earlier forms that this one voided
     cleared: str = ""  # the terms that an operator allowed
     refusal: tuple[str, str] | None = None
+    unsent_at: int = 0  # the latest entry of the journal as of which it is known not to have left
+    trace: str = ""  # "found" or "unknown", if the receiver was asked about it and did not say "missing"
 
     # After.
     sends: int = 0
-    resend_until: float = 0
+    presumed: bool = False
+    sent_at: float = 0
+    sent_uptime: Uptime | None = None
+    resend_for: float = 0
+    latest: float = 0  # the time of the send, or of a report since
+    set_back: bool = False  # the journal shows that the clock has gone back since
     lookups: int = 0  # since the latest send
     report: EffectReported | None = None
     reported_at: float = 0
@@ -86,6 +96,11 @@ class Effect:
     contested: bool = False
     retry_at: float = 0
     undo: Call | None = field(default=None, repr=False)
+
+    # After it has ended.
+    dispute: str = ""  # why a person must look at it again
+    rulings: int = 0
+    ruling: OperatorSettled | None = None  # given, and not yet applied
 
     @property
     def unsent(self) -> bool:
@@ -119,6 +134,7 @@ class Call:
     arguments: str
     frame: Frame = field(repr=False)
     batch: int = 0
+    proposed_at: int = 0  # the entry of the journal that holds it, if a model proposed it
     needs: tuple[Call, ...] = field(default=(), repr=False)
     blockers: int = 0  # how many of those have not finished
     dependants: list[Call] = field(default_factory=list, repr=False)
@@ -161,6 +177,7 @@ class Frame:
     starts: int = 0
     reply: ModelReplied | None = None
     failure: tuple[str, str] | None = None
+    changed: bool = False  # the failure is that its workflow could not be brought back to where it was
     corrections: int = 0
     problem: str = ""  # with the latest reply's text
     novelty: Novelty = field(default_factory=Novelty, repr=False)
@@ -190,6 +207,7 @@ class Turn:
     at: float
     language: Language
     question: str  # the one that was open when the message arrived
+    seq: int = 0  # the entry of the journal that holds the message
     frame: Frame = field(init=False)
     calls: list[Call] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
@@ -251,6 +269,7 @@ class ChatState:
     calls: dict[str, Call] = field(default_factory=dict, repr=False)
     by_key: dict[str, Effect] = field(default_factory=dict, repr=False)
     submitted: dict[str, Effect] = field(default_factory=dict, repr=False)
+    disputed: dict[str, Effect] = field(default_factory=dict, repr=False)
     messages: dict[str, UserSaid] = field(default_factory=dict, repr=False)
     inputs: dict[str, int] = field(default_factory=dict, repr=False)  # the turn that answers each input
     outcomes: dict[int, Outcome] = field(default_factory=dict, repr=False)

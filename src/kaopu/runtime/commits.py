@@ -14,6 +14,7 @@ from kaopu.core.logs import get_logger
 from kaopu.core.outcomes import Status
 from kaopu.core.state import Call, Effect
 from kaopu.core.values import clean
+from kaopu.runtime import rivals
 from kaopu.runtime.actions import memory
 from kaopu.runtime.actions.job import arguments_of, key_of, restore
 from kaopu.runtime.session import Session
@@ -29,6 +30,7 @@ log = get_logger()
 RETRY = 30.0  # seconds before a move that the app's write undid is tried again
 # Of checking one effect: a check and an `on_submit` that never agree must not loop for ever.
 MOST_ROUNDS = 200
+_PRESUMED = "The database was restored, and this may have been sent after its backup was taken. "
 
 
 class Veto(Exception):
@@ -49,12 +51,8 @@ def write_for(session: Session, event: ev.Event) -> list[Write]:
         return _with_result(session, call, event) if event.writes and call and not call.done else []
     if isinstance(event, ev.TurnsRemembered) and event.inline:
         return memory.writes(session)
-    if isinstance(event, ev.EffectReported) and event.verdict == "done":
-        late = session.state.by_key.get(event.key)
-        if late and late.status is Status.FAILED:
-            log.critical(
-                "The effect %s was settled as not done, and its receiver now says it was.", event.key
-            )
+    if isinstance(event, ev.EffectDisputed | ev.DisputeClosed):
+        return [_with_dispute(session, session.state.by_key[event.key], event)]
     if not isinstance(event, ev.EffectMoved | ev.EffectFlagged | ev.FormShown):
         return []
     call, now = session.state.calls[event.call], session.services.clock.now()
@@ -67,18 +65,19 @@ def write_for(session: Session, event: ev.Event) -> list[Write]:
     assert effect
     row: dict[str, Any] = {"attention": None, "updated_at": now}
     if effect.check:
-        row |= {"resource": effect.check.resource, "label": effect.check.label}
+        row |= {**rivals.identity(call.name, effect.check)._asdict(), "label": effect.check.label}
     if isinstance(event, ev.EffectMoved):
         row |= {"status": event.to, "version": event.version}
     elif isinstance(event, ev.EffectFlagged):
-        heard = effect.report.text if effect.report else ""
+        heard = _PRESUMED * effect.presumed + (effect.report.text if effect.report else "")
         row |= {
             "attention": event.attention,
             "note": effect.check.review if effect.unsent and effect.check else heard,
         }
     index = partial(effects.change, key=effect.key, seen=effect.version, **row)
     if isinstance(event, ev.EffectSubmitted):
-        return [_guard(session, effect, event), index, *_with_submit(session, effect, event)]
+        guard = [] if event.presumed else [_guard(session, effect, event)]
+        return [*guard, index, *_with_submit(session, effect, event)]
     if isinstance(event, ev.EffectMoved) and effect.status is Status.SUBMITTED:
         return [index, *_with_settlement(session, effect, event)]
     return [index]
@@ -86,12 +85,13 @@ def write_for(session: Session, event: ev.Event) -> list[Write]:
 
 def _guard(session: Session, effect: Effect, event: ev.EffectSubmitted) -> Write:
     """Across chats and processes: no effect starts beside one in doubt that the user was not told of."""
-    check, name = effect.check, effect.call.name
+    check = effect.check
     assert check
+    new = rivals.identity(effect.call.name, check)
 
     def guard(connection: Connection) -> None:
-        rivals = effects.rivals(connection, session.address.owner, name, check.resource)
-        if any(rival.name == name and rival.key not in (check.outstanding or ()) for rival in rivals):
+        found = rivals.find(connection, session.address.owner, new, session.services.effects)
+        if any(repeats and rival.key not in (check.outstanding or ()) for rival, repeats in found):
             raise Veto(event, ev.EffectBlocked(event.call))
 
     return guard
@@ -101,12 +101,12 @@ def _with_submit(session: Session, effect: Effect, event: ev.EffectSubmitted) ->
     round = effect.round
 
     def instead(error: Exception) -> ev.Event:
-        if isinstance(error, Stale) and round < MOST_ROUNDS:
+        if isinstance(error, Stale) and round < MOST_ROUNDS and not event.presumed:
             return ev.EffectBlocked(event.call)
         code, message = (
             (error.code, error.message) if isinstance(error, Refused) else (Kind.ERROR, _explain(error))
         )
-        return ev.EffectRefused(event.call, round, code, clean(message))
+        return ev.EffectRefused(event.call, round, code, clean(message), event.presumed)
 
     return _app_write(session, effect.call, "on_submit", event, instead)
 
@@ -119,6 +119,17 @@ def _with_settlement(session: Session, effect: Effect, event: ev.EffectMoved) ->
         return _app_write(session, effect.call, "on_failure", event, instead, code=event.code)
     assert effect.verdict
     return _app_write(session, effect.call, "on_success", event, instead, result=effect.verdict.result)
+
+
+def _with_dispute(session: Session, effect: Effect, event: ev.EffectDisputed | ev.DisputeClosed) -> Write:
+    row: dict[str, Any]
+    if isinstance(event, ev.EffectDisputed):
+        log.critical("The effect %s is on record as %s, and needs an operator.", effect.key, effect.status)
+        row = {"attention": "parked", "note": event.note}
+    else:
+        row = {"attention": None, "status": Status.SUCCESS if event.happened else Status.FAILED}
+    now = session.services.clock.now()
+    return partial(effects.change, key=effect.key, seen=effect.version, updated_at=now, **row)
 
 
 def _with_result(session: Session, call: Call, event: ev.CallReturned) -> list[Write]:
@@ -149,7 +160,7 @@ def _app_write(
         if tool.shared:
             take_turns(connection)
         try:
-            arguments = tool.parameters.validate(check.arguments if check else arguments_of(call))
+            arguments = tool.recorded(check.arguments if check else arguments_of(call))
             typed = {"result": restore(tool, given["result"])} if "result" in given else given
             hook.plain(ctx, {**arguments, **typed, "db": connection, "key": key})
         except Exception as error:

@@ -14,7 +14,7 @@ from kaopu.core.errors import Kind
 from kaopu.core.outcomes import Status
 from kaopu.core.state import Call, ChatState, Effect, Frame, Turn
 from kaopu.core.wording import closing_words, conclude, failure_of
-from kaopu.runtime import direct, effect_rules, repeats
+from kaopu.runtime import direct, effect_rules, repeats, restore_rules
 from kaopu.runtime.agent import Agent, AgentTool
 from kaopu.runtime.steps import Action, Chore, Do, Step, View
 from kaopu.tools import EffectTool, Tool, Workflow
@@ -26,13 +26,14 @@ STALE_ROUNDS = 2  # rounds that bring nothing new before the model is told, and 
 
 def decide(view: View) -> list[Step]:
     state = view.state
-    if steps := [
-        step for effect in state.submitted.values() for step in effect_rules.follow_up(view, effect)
-    ]:
+    steps = [step for effect in state.submitted.values() for step in effect_rules.follow_up(view, effect)]
+    steps += [step for effect in state.disputed.values() for step in effect_rules.reopen(effect)]
+    if steps:
         return steps
     if turn := state.active:
-        steps = list(_wind_down(turn) if turn.stop else _advance(view, turn))
-        busy = not turn.stop and any(action.turn == turn.number for action in view.running.values())
+        steps = list(_wind_down(view, turn) if turn.stop else _advance(view, turn))
+        awaited = (action for action in view.running.values() if not turn.stop or action.do is Do.TRACE)
+        busy = any(action.turn == turn.number for action in awaited)
         if steps or busy:
             return steps or _chores(view)
         return [direct.with_result(turn, conclude(turn, state.asker(turn.question)))]
@@ -50,7 +51,8 @@ def next_due(view: View) -> float | None:
 def is_wanted(state: ChatState, action: Action) -> bool:
     """A stopped turn's work is abandoned, but a call that may be moving money is heard out."""
     turn = state.turns.get(action.turn)
-    return action.do in (Do.SEND, Do.LOOK_UP) or isinstance(action.on, Chore) or bool(turn and not turn.stop)
+    heard_out = action.do in (Do.SEND, Do.LOOK_UP, Do.TRACE)
+    return heard_out or isinstance(action.on, Chore) or bool(turn and not turn.stop)
 
 
 def _advance(view: View, turn: Turn) -> Iterator[Step]:
@@ -80,6 +82,7 @@ def _frame(view: View, frame: Frame) -> Iterator[Step]:
     elif _wants_model(view.agent.at(frame), frame):
         yield from _ask(view, frame)
     elif frame.parent:
+        yield from _half_done(frame)
         yield _close(frame, frame.parent)
 
 
@@ -137,7 +140,7 @@ def _call(view: View, call: Call) -> Iterator[Step]:
             case EffectTool() if first := repeats.repeated(view.state, call):
                 yield ev.CallReturned(call.id, repeats.instead(first))
             case EffectTool():
-                yield effect_rules.open_effect(call)
+                yield effect_rules.open_effect(view, call)
             case Workflow() | AgentTool() as tool:
                 yield ev.FrameOpened(call.id, workflow=isinstance(tool, Workflow))
             case _:
@@ -160,6 +163,16 @@ def _next_undo(view: View, frame: Frame) -> ev.UndoProposed | None:
     return None
 
 
+def _half_done(frame: Frame) -> Iterator[Step]:
+    """A workflow that cannot go on never decided to stop there, so a person must see what it leaves behind."""
+    if frame.changed and frame.failure and frame.parent:
+        for effect in frame.turn.settled:
+            undone = effect.undo and not effect.undo.fault
+            if _within(effect, [frame.parent]) and not (undone or effect.attention):
+                note = f"It was carried out, and its workflow's later steps were not. {frame.failure[1]}"
+                yield ev.EffectDisputed(effect.key, note)
+
+
 def _within(effect: Effect, group: list[Call]) -> bool:
     call = None if effect.call.undoes else effect.call
     while call and call not in group:
@@ -176,12 +189,14 @@ def _close(frame: Frame, parent: Call) -> ev.CallReturned | ev.CallFailed:
     return ev.CallReturned(parent.id, [call.error or call.result for call in frame.calls] or words, words)
 
 
-def _wind_down(turn: Turn) -> Iterator[Step]:
+def _wind_down(view: View, turn: Turn) -> Iterator[Step]:
     """Close all that has not left. An effect that has left stays open until it is settled."""
     if not turn.frame.read:
         yield ev.MessageRead(turn.frame.id)
     for call in turn.frame.open_calls():
-        if call.effect and call.effect.status is not Status.SUBMITTED:
+        if call.effect and (doubt := restore_rules.doubt(view, call.effect)) is not None:
+            yield from doubt
+        elif call.effect and call.effect.status is not Status.SUBMITTED:
             yield ev.EffectFailed(call.id, call.effect.version + 1, "interrupted")
         elif not call.effect and not (call.child and any(call.child.open_calls())):
             yield ev.CallFailed(call.id, "interrupted", f"The turn was stopped ({turn.stop}).")

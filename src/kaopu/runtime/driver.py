@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
+from kaopu.core.clock import uptime
 from kaopu.core.errors import KaopuError, NotFound, StoreError
 from kaopu.core.events import CallReturned, CommitFailed, Event, Input
 from kaopu.core.fold import apply
@@ -24,6 +26,7 @@ from kaopu.runtime.steps import Action, Do, Step, View
 from kaopu.runtime.waiters import Waiters
 from kaopu.store.jobs import ASIDE
 from kaopu.store.journal import Commit
+from kaopu.store.restores import Restored
 
 log = get_logger()
 
@@ -164,6 +167,10 @@ class Driver:
             self._fall_back()
             self._results[:0] = [*(result for result in results if result is not veto.cause), veto.instead]
             return 0
+        except Restored:
+            self._fall_back()
+            self._results[:0] = results
+            return 0
         except StoreError as error:
             # An input is its sender's to repeat. A result is ours, and is kept until the store takes it.
             self._fall_back()
@@ -199,6 +206,8 @@ class Driver:
         commit.alone = self._services.alone and not any(isinstance(w, Hook) for w in commit.writes)
         unwanted = [slot for slot, action in running.items() if not is_wanted(view.state, action)]
         sending = any(action.do is Do.SEND for action in started)
+        if sending:
+            commit.writes.append(partial(self._services.restores.before_sending, number=session.restore))
         if len(running) == len(unwanted):
             commit.lease = None, next_due(view)
         elif sending or session.lease[0] != commit.driver:
@@ -278,7 +287,10 @@ class Driver:
         self._stale = True
 
     def _view(self) -> View:
-        return View(self.session.state, self.session.agent, self._running, self._services.clock.now())
+        session, clock = self.session, self._services.clock
+        return View(
+            session.state, session.agent, self._running, clock.now(), uptime(clock), session.inherited
+        )
 
     async def _sleep(self, seconds: float | None) -> None:
         if self._wake.is_set() or seconds == 0:

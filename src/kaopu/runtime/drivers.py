@@ -36,16 +36,17 @@ class Drivers:
         self._resting: dict[Address, float] = {}
         self._held: set[int] = set()  # leases that ended drivers did not give up
 
-    def new_session(self, address: Address) -> Session:
-        return Session(self.services, self.agents[address.agent], address)
+    def new_session(self, address: Address, heir: Agent | None = None) -> Session:
+        return Session(self.services, heir or self.agents[address.agent], address)
 
-    def driver(self, address: Address) -> Driver:
+    def driver(self, address: Address, heir: Agent | None = None) -> Driver:
+        """`heir` stands in for a chat's agent that this runtime does not have."""
         if not self.open:
             raise KaopuError(
                 "The runtime is not running. Use it inside `async with Runtime(...) as runtime`."
             )
         if address not in self._busy:
-            session = self._idle.pop(address) or self.new_session(address)
+            session = self._idle.pop(address) or self.new_session(address, heir)
             self._busy[address] = Driver(session, self._ended)
             self.services.busy = len(self._busy)
         return self._busy[address]

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from kaopu.core import events as ev
+from kaopu.core.clock import Uptime
 from kaopu.core.errors import Kind
 from kaopu.core.outcomes import Status
 from kaopu.core.state import Call, Effect
 from kaopu.core.values import digest
+from kaopu.runtime import restore_rules
 from kaopu.runtime.steps import Action, Do, Step, View
 from kaopu.runtime.untrusted import is_steered
 from kaopu.tools import EffectTool
@@ -17,9 +19,10 @@ FRESH = 10.0  # seconds for which a passed check may be acted on
 LONGEST_WAIT = 3600.0  # between two lookups
 
 
-def open_effect(call: Call) -> ev.EffectOpened:
+def open_effect(view: View, call: Call) -> ev.EffectOpened:
     """Mint the key: one for each intent, from the turn's random trace and never from the arguments."""
-    return ev.EffectOpened(call.id, 1, digest([call.frame.turn.said.trace, call.id, call.effects]))
+    anew = ["restored"] if restore_rules.proposed_anew(view, call) else []
+    return ev.EffectOpened(call.id, 1, digest([call.frame.turn.said.trace, call.id, call.effects, *anew]))
 
 
 def in_motion(call: Call) -> bool:
@@ -34,7 +37,9 @@ def prepare(view: View, effect: Effect) -> Iterator[Step]:
     tool = view.agent.tool_for(call)
     if not effect.unsent:
         return
-    if effect.refusal:
+    if (effect.refusal or in_motion(call)) and (doubt := restore_rules.doubt(view, effect)) is not None:
+        yield from doubt
+    elif effect.refusal:
         yield ev.EffectFailed(call.id, version, *effect.refusal)
     elif not isinstance(tool, EffectTool):
         yield ev.EffectFailed(
@@ -53,13 +58,15 @@ def prepare(view: View, effect: Effect) -> Iterator[Step]:
     elif check.review and effect.cleared != effect.terms:
         yield ev.EffectFlagged(call.id, "review")
     else:
-        yield ev.EffectSubmitted(call.id, version, tool.resend_for, tool.untrusted)
-        yield Action(Do.SEND, call, 1)
+        uptime = view.uptime if tool.resend_for else None
+        yield ev.EffectSubmitted(call.id, version, tool.resend_for, tool.untrusted, uptime)
+        if not effect.trace:  # or else its receiver could not say whether it has it, and is asked again first
+            yield Action(Do.SEND, call, 1)
 
 
 def is_fresh(view: View, effect: Effect, tool: EffectTool[object]) -> bool:
     current = effect.check is not None and effect.check.version == tool.version
-    return current and effect.checked_round == effect.round and view.now - effect.checked_at <= FRESH
+    return current and effect.checked_round == effect.round and abs(view.now - effect.checked_at) <= FRESH
 
 
 def has_consent(view: View, effect: Effect, check: ev.EffectChecked) -> bool:
@@ -110,8 +117,28 @@ def follow_up(view: View, effect: Effect) -> Iterator[Step]:
 def may_resend(view: View, effect: Effect) -> bool:
     """A request that was not found may still arrive: only the receiver's memory of the key is safe."""
     tool = view.agent.tool_for(effect.call)
-    same = isinstance(tool, EffectTool) and effect.check is not None and effect.check.version == tool.version
-    return same and view.now < effect.resend_until and not (effect.contested or effect.call.frame.turn.stop)
+    if not (isinstance(tool, EffectTool) and effect.check and effect.check.version == tool.version):
+        return False
+    stopped = effect.contested or effect.call.frame.turn.stop
+    return not stopped and is_remembered(effect, tool, view.now, view.uptime)
+
+
+def is_remembered(effect: Effect, tool: EffectTool[object], now: float, uptime: Uptime) -> bool:
+    """Whether the receiver still knows the key. A clock can be set back, so the time passed is measured twice."""
+    passed, then = now - effect.sent_at, effect.sent_uptime
+    if then and then[0] == uptime[0]:
+        passed = max(passed, uptime[1] - then[1])
+    elif effect.set_back:
+        return False
+    return max(0, passed) < min(effect.resend_for, tool.resend_for)
+
+
+def reopen(effect: Effect) -> Iterator[Step]:
+    """Put an effect that has ended before an operator, and apply their ruling."""
+    if effect.ruling:
+        yield ev.DisputeClosed(effect.key, effect.ruling.happened)
+    elif effect.status in (Status.SUCCESS, Status.FAILED) and not effect.attention:
+        yield ev.EffectDisputed(effect.key, effect.dispute)
 
 
 def due(view: View, effect: Effect) -> float | None:

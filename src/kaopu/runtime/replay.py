@@ -179,6 +179,8 @@ def _note(event: ev.Event) -> str:
             return event.to
         case ev.EffectReported():
             return f"{'lookup' if event.lookup else f'send {event.send}'}: {event.verdict}"
+        case ev.EffectTraced():
+            return f"lookup before sending: {event.trace}"
         case ev.EffectFlagged():
             return event.attention
         case ev.PlanAdopted():

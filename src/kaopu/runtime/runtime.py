@@ -29,6 +29,7 @@ from kaopu.runtime.erasing import Eraser
 from kaopu.runtime.follow import Follower, Record
 from kaopu.runtime.library import Library
 from kaopu.runtime.operators import Operations
+from kaopu.runtime.rivals import declared_by
 from kaopu.runtime.session import Services, Subscriber
 from kaopu.runtime.stopping import end
 from kaopu.store import DEFAULT_STORE, Database, effects, tombstones
@@ -94,6 +95,7 @@ class Runtime(Operations):
         self.deps = deps
         self.agent_deps = services.agent_deps = dict(agent_deps or {})
         super().__init__(Drivers(services, named))
+        services.effects = declared_by(self._family())
         self._worker = None if slots is None else self._make_worker(slots)
         redis = redis or os.environ.get("KAOPU_REDIS")
         self.hot = Hot(redis) if redis else None
@@ -106,15 +108,18 @@ class Runtime(Operations):
     async def __aenter__(self) -> Self:
         await self.database.open()
         self._trace()
-        self._drivers.open = True
+        services = self._drivers.services
+        self._drivers.open = services.stragglers.open = True
         self.repeat("Renewing leases", self._drivers.keep)
         self.repeat("Erasing", self._eraser.finish_open)
         if self.hot:
-            fallback = self._drivers.services.fallback
+            fallback = services.fallback
             self.repeat(
                 "Sharing breakers", partial(share_breakers, self.hot, fallback, self._family(), self.clock)
             )
         try:
+            await services.restores.notice()
+            self.repeat("Looking for a restore", services.restores.notice)
             if self.database.concurrent and not self._worker:
                 await self._drivers.find_workers()
                 self.repeat("Looking for workers", self._drivers.find_workers)
@@ -133,7 +138,8 @@ class Runtime(Operations):
         try:
             if self._worker:
                 await self._worker.stop()
-            await self._drivers.close(self._grace)
+            stragglers = self._drivers.services.stragglers
+            await asyncio.gather(self._drivers.close(self._grace), stragglers.close(self._grace))
         finally:
             await self._stop_ticking()
             for agent in self._family():
@@ -148,7 +154,8 @@ class Runtime(Operations):
     async def abort(self, error: BaseException | None = None) -> None:
         """Stop as a killed process would: nothing more is written, and leases are left to run out."""
         self._drivers.open = False
-        await asyncio.gather(self._stop_ticking(), self._drivers.abort(error))
+        stragglers = self._drivers.services.stragglers
+        await asyncio.gather(self._stop_ticking(), stragglers.close(0), self._drivers.abort(error))
         self._drivers.disown()
         if self._worker:
             await self._worker.stop()

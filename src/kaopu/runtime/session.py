@@ -17,8 +17,10 @@ from kaopu.core.stream import Progress
 from kaopu.models.fallback import Fallback
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.library import Library
+from kaopu.runtime.stragglers import Stragglers
 from kaopu.store.cache import Cache
 from kaopu.store.journal import Address, Commit, Journal
+from kaopu.store.restores import Inherited, Restores
 from kaopu.tools.context import Checked, Context
 
 log = get_logger()
@@ -41,7 +43,12 @@ class Services:
     agent_deps: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     attended: set[str] = field(default_factory=set, kw_only=True)  # agents whose runs are left to workers
     busy: int = field(default=0, kw_only=True)  # chats that have a driver
+    effects: frozenset[str] = field(default=frozenset(), kw_only=True)  # the names that the agents declare
     _gates: WeakValueDictionary[object, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
+
+    def __post_init__(self) -> None:
+        self.restores = Restores(self.journal.database)
+        self.stragglers = Stragglers(self.journal, self.clock)
 
     @property
     def alone(self) -> bool:
@@ -56,9 +63,11 @@ class Services:
 class Session:
     def __init__(self, services: Services, agent: Agent, address: Address) -> None:
         self.services, self.agent, self.address = services, agent, address
-        self.deps = services.agent_deps.get(address.agent, services.deps)
+        self.deps = services.agent_deps.get(agent.name, services.deps)
         self.stream: int | None = None
         self.revision = 0
+        self.restore = services.restores.number  # the latest that was known when the state was folded
+        self.inherited = Inherited()
         self.erasure: str | None = None  # the user's pseudonym, once an erasure has sealed the chat
         self.recalled_at: int | None = (
             None  # how far memory had come before a recall that is yet to be checked
@@ -74,6 +83,12 @@ class Session:
 
     async def refresh(self) -> bool:
         """Fold what is new in the journal. False if the chat that we knew has been erased."""
+        restores = self.services.restores
+        if not restores.is_current:
+            await restores.notice()
+        if self.restore != restores.number:
+            self.restore = restores.number
+            self.forget()
         held, alone = self.lease[0] == self.services.name, self.services.alone
         found, entries = await self.services.journal.read(
             self.address, self.stream, self.state.head, revision=self.revision, held=held, alone=alone
@@ -82,11 +97,16 @@ class Session:
             (found.id, found.revision, found.erasure) if found else (None, 0, None)
         )
         same = self.stream in (None, stream)
-        if not same or revision != self.revision:
+        if not same or revision != self.revision or (found and found.head < self.state.head):
             self.forget()
         self.revision = revision
         self.stream, self.lease = stream, (found.holder, found.due_at) if found else (None, None)
+        anew = not self.state.head
         fold(entries, self.state)
+        if anew:
+            self.inherited = Inherited()
+            if stream and self.state.turns and self.services.effects and not self.erasure:
+                self.inherited = await restores.inherited(stream, self.state.head)
         return same
 
     async def commit(self, commit: Commit) -> bool:

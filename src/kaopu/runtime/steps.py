@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from kaopu.core.clock import Uptime
 from kaopu.core.events import Event
 from kaopu.core.state import Call, ChatState, Frame
 from kaopu.runtime.agent import Agent
+from kaopu.store.restores import Inherited
 
 
 class Do(Enum):
@@ -19,6 +21,7 @@ class Do(Enum):
     CHECK = auto()  # validate and check an effect
     SEND = auto()  # call an effect
     LOOK_UP = auto()  # ask what became of one
+    TRACE = auto()  # ask whether one that is unsent on record left before a restore
     SUMMARISE = auto()  # merge older turns into the summary
     REMEMBER = auto()  # write finished turns to the user's memory
 
@@ -54,3 +57,5 @@ class View:
     agent: Agent
     running: Mapping[str, Action]  # by the id of the frame or call
     now: float
+    uptime: Uptime
+    inherited: Inherited

@@ -16,7 +16,7 @@ from sqlalchemy import JSON, Connection, MetaData, Table, insert, null, select, 
 from sqlalchemy.exc import DBAPIError
 
 from kaopu.core.errors import ConfigError, NotFound, StoreError
-from kaopu.store import partitions
+from kaopu.store import partitions, restores
 from kaopu.store.database import Database
 
 BATCH = 1000
@@ -74,11 +74,13 @@ async def copy(source: Database, target: Database, progress: Progress | None = N
             )
         if used := [name for name in theirs if new.execute(select(ours[name]).limit(1)).first()]:
             raise ConfigError(f"Nothing was copied, since {target} has rows in {used[0]}. Name a new one.")
-        return {
+        counts = {
             name: _copy(old, theirs[name], new, table, progress)
             for name, table in ours.items()
             if name in theirs
         }
+        restores.hand_on(old, source, new)
+        return counts
 
     await source.open()
     await source.close()

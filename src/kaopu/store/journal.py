@@ -150,7 +150,8 @@ class Journal:
 
         def work(connection: Connection) -> tuple[Stream | None, list[Entry]]:
             found = _followed(connection, address, stream) if held else _owned(connection, address)
-            after = head if found and found.id == stream and revision in (None, found.revision) else 0
+            same = found and found.id == stream and revision in (None, found.revision) and found.head >= head
+            after = head if same else 0
             if not found or found.head == after:
                 return found, []
             blob: Callable[[str], str] = cache(partial(read_blob, connection, found.id))

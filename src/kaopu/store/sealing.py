@@ -22,7 +22,7 @@ from kaopu.store.tables import effects, streams
 # The fields, of any event or outcome, that hold or keep what was said. The fold never branches on their content.
 _WORDS = frozenset(
     "arguments bound caveats changes degraded detail effects evidence fields images label layout "  # noqa: SIM905
-    "memories message options output outstanding partial pinned reason reasoning remember reply "
+    "memories message note options output outstanding partial pinned reason reasoning remember reply "
     "request resource result review summary text withheld".split()
 )
 
@@ -45,7 +45,8 @@ def seal(db: Connection, chat: str, stream: Stream, pseudonym: str, now: float) 
 
     rewrite(db, stream.owner, stream.id, ev.EffectOpened, note)
     rewrite(db, stream.owner, stream.id, ev.Event, unless_in_doubt)
-    db.execute(update(effects).where(own, ~doubtful).values(label="", resource="", note="", attention=None))
+    blank = {"label": "", "resource": "", "note": "", "attention": None, "request": None}
+    db.execute(update(effects).where(own, ~doubtful).values(blank))
     db.execute(update(effects).where(own).values(chat=name))
     db.execute(update(streams).where(streams.c.id == stream.id).values(name=name, erasure=pseudonym))
     append_facts(db, stream, [ev.CancelRequested(f"cancel:{pseudonym}:{stream.head}")], now)

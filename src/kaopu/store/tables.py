@@ -81,8 +81,19 @@ effects = Table(
     Column("attention", Text),
     Column("note", Text, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("basis", Text),
+    Column("request", Text),
+    Column("running_until", Double),
     Index("kaopu_effects_owner", "owner", "status", "name", "resource"),
     Index("kaopu_effects_attention", "attention", sqlite_where=text("attention IS NOT NULL")),
+)
+
+restores = Table(  # one row
+    "kaopu_restores",
+    metadata,
+    Column("stamp", Text),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("position", BigInteger, nullable=False),  # of the newest event when the latest one was noticed
 )
 
 followers = Table(

@@ -65,6 +65,9 @@ class EffectTool(BaseTool[R]):
                 f"The resource of {self.name} must be one of its arguments, not {self.resource!r}."
             )
 
+        # Two resources can be compared only if they were found in the same way.
+        self.basis = f"{self.version} {self.resource if isinstance(self.resource, str) else '()'}"
+
         window = self._seconds(options.get("dedupes_for") or timedelta(0))
         if window and "key" not in inspect.signature(fn).parameters:
             raise ConfigError(

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextvars
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, get_origin
 
@@ -14,9 +12,8 @@ from kaopu.core.errors import ConfigError, Fault, Kind
 from kaopu.core.secrets import redact_error
 from kaopu.core.values import clean
 from kaopu.tools.context import Context
+from kaopu.tools.threads import Threads
 
-# Sync tools mostly wait on a network, so far more may run at once than there are cores.
-_THREADS = ThreadPoolExecutor(128, "kaopu-tool")
 _STATUSES = {
     401: Kind.PERMISSION,
     402: Kind.BILLING,
@@ -60,7 +57,7 @@ class Function:
         if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
             raise ConfigError(f"{role} is a generator, so calling it would do nothing. Return a value.")
         self._fn = fn
-        self._threads = _THREADS
+        self.threads = Threads()
         self.is_async = inspect.iscoroutinefunction(fn)
         self._context = ""
         self._takes: dict[str, str] = {}
@@ -79,10 +76,6 @@ class Function:
                 raise ConfigError(
                     f"{role} asks for {name!r}, but can be given only: {', '.join(['ctx', *offered])}."
                 )
-
-    def limit(self, threads: int) -> None:
-        """A thread cannot be stopped, so a call that has timed out keeps its place until it really ends."""
-        self._threads = ThreadPoolExecutor(threads, "kaopu-tool")
 
     def takes(self, name: str) -> bool:
         return name in self._takes
@@ -104,7 +97,7 @@ class Function:
         if self.is_async:
             return await self.plain(ctx, values)
         work = partial(contextvars.copy_context().run, self._off_loop, ctx, values)
-        result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        result = await self.threads.run(work)
         return await result if inspect.isawaitable(result) else result
 
     def _off_loop(self, ctx: Context[Any], values: Mapping[str, Any]) -> Any:

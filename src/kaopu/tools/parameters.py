@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Annotated, Any, Protocol
 
@@ -78,6 +79,16 @@ class Signature:
         if unknown := arguments.keys() - self._names:
             raise InputError(f"unknown arguments: {', '.join(sorted(unknown))}")
         return dict(zip(self._names, vars(valid).values(), strict=True))
+
+    def salvage(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Each value that is valid by itself, and the default of each that is left out and has one."""
+        values = {}
+        for name, field in zip(self._names, self._model.model_fields.values(), strict=True):
+            alone: dict[str, Any] = {"value": (field.annotation, field)}
+            with suppress(Exception):
+                model = create_model("Argument", __config__=BASE64, **alone)
+                values[name] = vars(model.model_validate_json(dumps(arguments)))["value"]
+        return values
 
     @property
     def returns(self) -> Any:

@@ -16,6 +16,7 @@ from kaopu.core.values import dumps
 from kaopu.tools.function import Function
 from kaopu.tools.identifiers import unmarked
 from kaopu.tools.parameters import BASE64, Parameters, Signature
+from kaopu.tools.threads import Threads
 
 R = TypeVar("R")
 Hook = Callable[..., Any]
@@ -72,7 +73,7 @@ class BaseTool(Generic[R]):
         self.shared = options.get("shared", True)
         self.max_parallel = options.get("max_parallel", 0)
         if self.max_parallel > 0:
-            self.body.limit(self.max_parallel)
+            self.body.threads = Threads(self.max_parallel)
         self.__doc__ = fn.__doc__
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -99,6 +100,14 @@ class BaseTool(Generic[R]):
             return adapted if isinstance(adapted, dict) else self.returns.json_schema(mode="serialization")
         except PydanticUserError:
             return {}
+
+    def recorded(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The values of a call that has been made, which must be usable even if its parameters have changed since."""
+        try:
+            return self.parameters.validate(arguments)
+        except Exception:  # a validator of the user's own may raise anything
+            typed = self._signature.salvage(arguments) if self._signature else {}
+            return {name: typed.get(name, arguments.get(name)) for name in self.argument_names}
 
     def _hook(self, options: Mapping[str, Any], role: str, *extra: str, subject: str = "") -> Function | None:
         if not callable(fn := options.get(role)):

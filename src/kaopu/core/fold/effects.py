@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from kaopu.core import events as ev
+from kaopu.core import events as ev, history
 from kaopu.core.errors import StoreError
 from kaopu.core.fold.rules import on
 from kaopu.core.fold.turns import ask, expose, finish, wake
 from kaopu.core.outcomes import Confirm, Status
 from kaopu.core.state import TRANSITIONS, Approval, Call, ChatState, Effect
-from kaopu.core.values import digest
+from kaopu.core.values import as_text, digest
+
+SKEW = 10.0  # seconds by which an entry may seem older than the last, without the clock having been set back
 
 # Before they are sent
 
@@ -19,7 +21,7 @@ from kaopu.core.values import digest
 @on(ev.EffectOpened)
 def _opened(state: ChatState, event: ev.EffectOpened, at: float) -> None:
     call = state.calls[event.call]
-    call.effect = state.by_key[event.key] = Effect(event.key, call)
+    call.effect = state.by_key[event.key] = Effect(event.key, call, unsent_at=call.frame.turn.seq)
     call.effects += 1
     call.frame.turn.effects.append(call.effect)
 
@@ -43,9 +45,21 @@ def _checked(state: ChatState, event: ev.EffectChecked, at: float) -> None:
 
 @on(ev.EffectRefused)
 def _refused(state: ChatState, event: ev.EffectRefused, at: float) -> None:
-    if effect := _unsent(state, event.call, event.round):
+    if effect := _unsent(state, event.call, None if event.presumed else event.round):
         effect.refusal = event.code, event.message
         wake(state, effect.call.frame.turn, attended=False)
+        if event.presumed:
+            effect.unsent_at, effect.trace = state.head, ""
+            _dispute(
+                state, effect, f"It may have been sent before a restore, but on_submit said: {event.message}"
+            )
+
+
+@on(ev.EffectTraced)
+def _traced(state: ChatState, event: ev.EffectTraced, at: float) -> None:
+    if (effect := _unsent(state, event.call)) and effect.trace != "found":
+        effect.trace = "" if event.trace == "missing" else event.trace
+        effect.unsent_at = effect.unsent_at if effect.trace else state.head
 
 
 @on(ev.EffectBlocked)
@@ -132,6 +146,7 @@ def _addressed(state: ChatState, input_id: str, effect: Effect | None) -> Effect
 
 def _reopen(state: ChatState, effect: Effect, *, attended: bool = True) -> None:
     effect.form, effect.attention = None, ""
+    effect.trace = "" if effect.trace == "unknown" else effect.trace
     effect.round += 1
     wake(state, effect.call.frame.turn, attended=attended)
 
@@ -149,7 +164,8 @@ def _unsent(state: ChatState, call_id: str, round: int | None = None) -> Effect 
 def _submitted(state: ChatState, event: ev.EffectSubmitted, at: float) -> None:
     effect = _move(state, event)
     state.submitted[effect.key] = effect
-    effect.sends, effect.resend_until = 1, at + event.resend_for
+    effect.sends, effect.presumed, effect.latest = 1, event.presumed, at
+    effect.sent_at, effect.sent_uptime, effect.resend_for = at, event.uptime, event.resend_for
     if event.untrusted:
         expose(state, effect.call.frame)
 
@@ -168,13 +184,28 @@ def _flagged(state: ChatState, event: ev.EffectFlagged, at: float) -> None:
 
 @on(ev.EffectReported)
 def _reported(state: ChatState, event: ev.EffectReported, at: float) -> None:
-    effect = state.submitted.get(event.key)
-    # The receiver's own word that it is done outranks an operator's that it never arrived.
-    if not effect or (effect.verdict and not (effect.overruled and event.verdict == "done")):
+    if not (effect := state.by_key.get(event.key)):
         return
     refused = event.verdict in ("declined", "asked")
     # Once there are two requests, the refusal of either says nothing of the other.
-    if event.verdict == "done" or (refused and (event.lookup or effect.sends == 1)):
+    declined = refused and (event.lookup or effect.sends == 1)
+    effect.set_back |= at < effect.latest - SKEW
+    effect.latest = max(effect.latest, at)
+    if effect.unsent:  # the call was under way when the store was restored
+        effect.unsent_at, effect.trace = 0, "found"
+    elif effect.status is Status.SUBMITTED and effect.overruled and event.verdict == "done":
+        # The receiver's own word that it is done outranks an operator's that it never arrived.
+        effect.verdict = event
+    elif effect.verdict or effect.status is Status.FAILED:
+        if (
+            declined
+            if effect.verdict and effect.verdict.verdict == "done"
+            else _may_have_acted(effect, event)
+        ):
+            source = "a lookup" if event.lookup else f"send {event.send}"
+            heard = f"{event.verdict}: {event.text or as_text(event.result or '')}".removesuffix(": ")
+            _dispute(state, effect, f"After it was settled, {source} reported otherwise ({heard[:500]}).")
+    elif event.verdict == "done" or declined:
         effect.verdict = event
     elif event.send == effect.sends:
         effect.report, effect.reported_at = event, at
@@ -182,15 +213,27 @@ def _reported(state: ChatState, event: ev.EffectReported, at: float) -> None:
         effect.contested |= refused
 
 
+def _may_have_acted(effect: Effect, report: ev.EffectReported) -> bool:
+    """An operator who says that it never arrived has not allowed for a request that was still on its way."""
+    on_its_way = report.verdict == "pending" or (report.verdict == "unknown" and not report.lookup)
+    return report.verdict == "done" or (effect.overruled and on_its_way)
+
+
 @on(ev.OperatorSettled)
 def _settled(state: ChatState, event: ev.OperatorSettled, at: float) -> None:
     _addressed(state, event.id, state.by_key.get(event.key))
+    if (effect := state.disputed.get(event.key)) and effect.status is not Status.SUBMITTED:
+        effect.ruling = event if effect.attention else None
     effect = state.submitted.get(event.key)
     # Nobody can know that it did not happen while a request is on its way.
     if effect and not effect.verdict and (event.happened or effect.report):
-        verdict: Any = "done" if event.happened else "declined"
-        effect.verdict = ev.EffectReported(event.key, 0, verdict, result=event.result, code="not_received")
+        effect.verdict = _word_of(event)
         wake(state, effect.call.frame.turn, attended=False)
+
+
+def _word_of(operator: ev.OperatorSettled) -> ev.EffectReported:
+    verdict: Any = "done" if operator.happened else "declined"
+    return ev.EffectReported(operator.key, 0, verdict, result=operator.result, code="not_received")
 
 
 @on(ev.LookupRequested)
@@ -228,6 +271,33 @@ def _failed(state: ChatState, event: ev.EffectFailed, at: float) -> None:
     else:
         finish(call, fault=event.code, error=event.message)
     wake(state, turn, attended=False)
+
+
+# Once they have ended
+
+
+@on(ev.EffectDisputed)
+def _disputed(state: ChatState, event: ev.EffectDisputed, at: float) -> None:
+    _dispute(state, effect := state.by_key[event.key], event.note)
+    effect.attention = "parked"
+
+
+@on(ev.DisputeClosed)
+def _dispute_closed(state: ChatState, event: ev.DisputeClosed, at: float) -> None:
+    effect = state.disputed.pop(event.key)
+    assert effect.ruling
+    if event.happened != (effect.status is Status.SUCCESS):
+        effect.status = Status.SUCCESS if event.happened else Status.FAILED
+        effect.verdict, effect.refusal = _word_of(effect.ruling), ("not_received", "")
+        truth = "carried out after all" if event.happened else "not carried out after all"
+        label = effect.check.label if effect.check else effect.call.name
+        state.notes.append(history.note(f"An operator has corrected the record. This was {truth}: {label}"))
+    effect.attention, effect.dispute, effect.ruling = "", "", None
+    effect.rulings += 1
+
+
+def _dispute(state: ChatState, effect: Effect, note: str) -> None:
+    effect.dispute, state.disputed[effect.key] = note, effect
 
 
 def _effect(state: ChatState, call_id: str) -> Effect:

@@ -33,7 +33,7 @@ def _said(state: ChatState, event: ev.UserSaid, at: float) -> None:
     state.messages[event.id] = event
     state.language = language_of(event.text, state.language)
     open_question = state.question if at - state.rested_at < QUESTION_LASTS else ""
-    turn = Turn(len(state.messages), event, at, state.language, event.question or open_question)
+    turn = Turn(len(state.messages), event, at, state.language, event.question or open_question, state.head)
     turn.frame = state.frames[f"t{turn.number}"] = Frame(f"t{turn.number}", turn, state.history)
     state.turns[turn.number] = turn
     state.inputs[event.id] = turn.number
@@ -246,12 +246,13 @@ def _advanced(state: ChatState, event: ev.WorkflowAdvanced, at: float) -> None:
 def _frame_failed(state: ChatState, event: ev.FrameFailed, at: float) -> None:
     frame = state.frames.get(event.frame)
     if frame and not frame.failure and all(call.done for call in frame.calls):
-        frame.failure = event.kind, event.message
+        frame.failure, frame.changed = (event.kind, event.message), event.changed
 
 
 def _propose(state: ChatState, frame: Frame, proposed: tuple[ToolCall, ...], problem: str = "") -> None:
     exposed = frame.exposed if frame.workflow else state.exposed
-    calls = [Call(call.id, *unwrap(call), frame, len(frame.batches), exposed=exposed) for call in proposed]
+    batch, seq = len(frame.batches), 0 if frame.workflow or frame.routed else state.head
+    calls = [Call(call.id, *unwrap(call), frame, batch, seq, exposed=exposed) for call in proposed]
     frame.batches.append(calls)
     frame.turn.calls += calls
     frame.owed, frame.noted = not frame.workflow, 0

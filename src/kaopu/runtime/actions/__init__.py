@@ -17,6 +17,7 @@ _ACTIONS: dict[Do, Callable[[Job], Awaitable[Event | list[Event]]]] = {
     Do.CHECK: checks.check,
     Do.SEND: effects.send,
     Do.LOOK_UP: effects.look_up,
+    Do.TRACE: effects.trace,
     Do.SUMMARISE: summaries.summarise_history,
     Do.REMEMBER: memory.remember,
 }

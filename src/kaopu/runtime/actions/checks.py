@@ -13,12 +13,14 @@ from kaopu.core.errors import Fault, InputError, Kind, NeedsReview, Refused
 from kaopu.core.outcomes import Field, Question
 from kaopu.core.state import Effect
 from kaopu.core.values import as_text, clean, plain
+from kaopu.runtime import rivals
 from kaopu.runtime.actions.effects import subject
 from kaopu.runtime.actions.job import Job, admit, arguments_of, as_fault, guarded
 from kaopu.runtime.actions.tools import asked
+from kaopu.runtime.actions.workflows import rejoin
 from kaopu.runtime.provenance import Provenance
 from kaopu.runtime.repeats import AGAIN
-from kaopu.store import effects
+from kaopu.store.effects import Case
 from kaopu.tools import Bound, Context, EffectTool
 from kaopu.tools.function import Function
 
@@ -32,10 +34,11 @@ async def check(job: Job) -> ev.Event | list[ev.Event]:
     if not isinstance(first, ev.EffectChecked):
         return first
     services, owner = job.session.services, job.session.address.owner
-    find_rivals = partial(effects.rivals, owner=owner, name=tool.name, resource=first.resource)
+    new = rivals.identity(tool.name, first)
+    find_rivals = partial(rivals.find, owner=owner, new=new, declared=services.effects)
 
-    def naming(checked: ev.EffectChecked, rivals: list[effects.Case]) -> ev.EffectChecked:
-        if outstanding := {rival.key: rival.label for rival in rivals if rival.name == tool.name}:
+    def naming(checked: ev.EffectChecked, found: list[tuple[Case, bool]]) -> ev.EffectChecked:
+        if outstanding := {rival.key: rival.label for rival, repeats in found if repeats}:
             warning = wording.say(
                 "outstanding", job.frame.turn.language, earlier="\n".join(outstanding.values())
             )
@@ -49,13 +52,13 @@ async def check(job: Job) -> ev.Event | list[ev.Event]:
     gate = services.gate((owner, first.resource or (tool.name,)))
     waited, patience, pause = gate.locked(), PATIENCE, 0.002
     async with gate:
-        rivals = await services.journal.database.read(find_rivals)
-        while patience > 0 and any(not rival.attention for rival in rivals):
+        found = await services.journal.database.read(find_rivals)
+        while patience > 0 and any(not rival.attention for rival, _ in found):
             await asyncio.sleep(pause)
             waited, patience, pause = True, patience - pause, min(0.1, pause * 1.5)
-            rivals = await services.journal.database.read(find_rivals)
+            found = await services.journal.database.read(find_rivals)
         last = await _check(job, effect, tool) if waited else first  # the other may have spent the money
-        job.driver.finish(job.action, naming(last, rivals) if isinstance(last, ev.EffectChecked) else last)
+        job.driver.finish(job.action, naming(last, found) if isinstance(last, ev.EffectChecked) else last)
         await job.driver.committed()
     return []
 
@@ -63,6 +66,7 @@ async def check(job: Job) -> ev.Event | list[ev.Event]:
 async def _check(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
     refused = partial(ev.EffectRefused, effect.call.id, job.action.number)
     try:
+        await rejoin(job)
         return await _checked(job, effect, tool)
     except Refused as refusal:
         return refused(str(refusal.code), clean(refusal.message))
@@ -110,6 +114,7 @@ async def _checked(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.Event:
         ),
         review=review,
         bound=dict(ctx.bound) or None,
+        basis=tool.basis,
     )
 
 

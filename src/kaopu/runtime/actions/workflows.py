@@ -13,7 +13,7 @@ from kaopu.core.messages import ToolCall
 from kaopu.core.outcomes import Question
 from kaopu.core.state import Call, Frame
 from kaopu.core.values import clean, plain
-from kaopu.runtime.actions.job import Job, admit, arguments_of, restore, worded
+from kaopu.runtime.actions.job import Job, admit, arguments_of, guarded, restore, worded
 from kaopu.runtime.session import Session
 from kaopu.tools import Flow, Workflow
 from kaopu.tools.function import fault_from
@@ -31,32 +31,48 @@ class _Run:
 
 
 async def advance(job: Job) -> ev.Event:
-    frame, scratch = job.frame, job.frame.scratch
+    frame = job.frame
     assert frame.parent
-    workflow = job.session.agent.tool_for(frame.parent)
-    run: _Run | None = scratch.pop("run", None)
+    changed = bool(frame.batches)  # until the code has shown that it still takes the recorded steps
     try:
-        if not isinstance(workflow, Workflow):
-            raise Fault(Kind.ERROR, f"The agent no longer has the workflow {frame.parent.name}.")
-        if not run:
-            run = _begin(job.session, workflow, frame, await admit(job, workflow, frame.parent))
+        workflow, run = await _brought_back(job, frame)
+        changed = False
         if len(frame.batches) != job.action.number:  # another driver went on meanwhile; the fold ignores this
             run.code.close()
             return ev.WorkflowAdvanced(frame.id, job.action.number, ())
-        calls = _catch_up(run, workflow, frame)
+        calls = _next(run, workflow, frame)
     except StopIteration as end:
-        assert run
-        assert workflow
         return await _result(job, workflow, frame, run, end.value)
     except Refused as refusal:
-        return ev.FrameFailed(frame.id, "refused", clean(refusal.message))
+        return ev.FrameFailed(frame.id, "refused", clean(refusal.message), changed)
     except Exception as error:
         fault = fault_from(error)
         fault.__cause__ = None if isinstance(error, Fault) else error
         job.attempt_failed(frame.parent.name, fault, "stop")
-        return ev.FrameFailed(frame.id, fault.kind, fault.message)
-    scratch["run"] = run
+        return ev.FrameFailed(frame.id, fault.kind, fault.message, changed)
+    frame.scratch["run"] = run
     return ev.WorkflowAdvanced(frame.id, job.action.number, calls)
+
+
+async def rejoin(job: Job) -> None:
+    """Before an effect is sent: raises unless each workflow that it is a step of can go on afterwards."""
+    call = None if job.call.undoes else job.call
+    while call:
+        if call.frame.workflow:
+            _, call.frame.scratch["run"] = await guarded(_brought_back(job, call.frame))
+        call = call.frame.parent
+
+
+async def _brought_back(job: Job, frame: Frame) -> tuple[Workflow[Any], _Run]:
+    """Today's code, waiting for the results of the frame's latest steps."""
+    assert frame.parent
+    workflow = job.session.agent.tool_for(frame.parent)
+    if not isinstance(workflow, Workflow):
+        raise Fault(Kind.ERROR, f"The agent no longer has the workflow {frame.parent.name}.")
+    run: _Run | None = frame.scratch.pop("run", None)
+    run = run or _begin(job.session, workflow, frame, await admit(job, workflow, frame.parent))
+    _catch_up(run, workflow, frame)
+    return workflow, run
 
 
 def dry_run(session: Session, frame: Frame) -> tuple[ToolCall, ...]:
@@ -68,7 +84,8 @@ def dry_run(session: Session, frame: Frame) -> tuple[ToolCall, ...]:
         frame.scratch["run"] = _begin(
             session, workflow, frame, workflow.parameters.validate(arguments_of(frame.parent))
         )
-    return _catch_up(frame.scratch["run"], workflow, frame)
+    _catch_up(frame.scratch["run"], workflow, frame)
+    return _next(frame.scratch["run"], workflow, frame)
 
 
 def _begin(session: Session, workflow: Workflow[Any], frame: Frame, values: dict[str, Any]) -> _Run:
@@ -77,32 +94,31 @@ def _begin(session: Session, workflow: Workflow[Any], frame: Frame, values: dict
     return _Run(workflow.body.plain(flow, values), values)
 
 
-def _catch_up(run: _Run, workflow: Workflow[Any], frame: Frame) -> tuple[ToolCall, ...]:
-    """Feed the code every result that it has not had. Raises `StopIteration` when it returns."""
-    while True:
-        batch = frame.batches[run.rounds] if run.rounds >= 0 else None
-        run.rounds += 1
-        recorded = frame.batches[run.rounds] if run.rounds < len(frame.batches) else None
+def _catch_up(run: _Run, workflow: Workflow[Any], frame: Frame) -> None:
+    """Have the code take each recorded step that it has not taken."""
+    for recorded in frame.batches[run.rounds + 1 :]:
         try:
-            proposed = _resume(run, workflow, batch)
+            proposed = _resume(run, workflow, frame)
         except StopIteration:
-            if recorded:
-                raise _changed(workflow, recorded) from None
-            raise
-        if not recorded:
-            if len(proposed) > MAX_CALLS or len(frame.turn.calls) > MAX_STEPS:
-                raise Fault(
-                    Kind.ERROR, f"A workflow may take {MAX_CALLS} steps at once, and {MAX_STEPS} in all."
-                )
-            prefix = f"{frame.id}.{run.rounds + 1}"
-            return tuple(replace(call, id=f"{prefix}.{n}") for n, call in enumerate(proposed, 1))
+            proposed = []
         if [(call.name, call.arguments) for call in proposed] != [
             (call.name, call.arguments) for call in recorded
         ]:
             raise _changed(workflow, recorded)
 
 
-def _resume(run: _Run, workflow: Workflow[Any], batch: list[Call] | None) -> list[ToolCall]:
+def _next(run: _Run, workflow: Workflow[Any], frame: Frame) -> tuple[ToolCall, ...]:
+    """Feed the code the latest results. Raises `StopIteration` when it returns."""
+    proposed = _resume(run, workflow, frame)
+    if len(proposed) > MAX_CALLS or len(frame.turn.calls) > MAX_STEPS:
+        raise Fault(Kind.ERROR, f"A workflow may take {MAX_CALLS} steps at once, and {MAX_STEPS} in all.")
+    prefix = f"{frame.id}.{run.rounds + 1}"
+    return tuple(replace(call, id=f"{prefix}.{n}") for n, call in enumerate(proposed, 1))
+
+
+def _resume(run: _Run, workflow: Workflow[Any], frame: Frame) -> list[ToolCall]:
+    batch = frame.batches[run.rounds] if run.rounds >= 0 else None
+    run.rounds += 1
     if batch is None:
         awaited = run.code.send(None)
     elif failed := next((call for call in batch if call.fault), None):

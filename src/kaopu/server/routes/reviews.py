@@ -74,8 +74,7 @@ async def cases(visit: Visit, attention: Attention | None = None) -> Cases:
 @router.get("/{id}")
 async def case(id: Name, visit: Visit) -> CaseDetail:
     found = await _find(id, visit)
-    chat = await visit.runtime.find_chat(found.chat_id, user=found.user_id)
-    effect = (await chat.state()).by_key[id]
+    _, _, effect = await visit.runtime.find_effect(id)
     fields = {
         name: FormField(**vars(field))
         for name, field in (effect.check.fields if effect.check else {}).items()
