@@ -1,10 +1,11 @@
 """Seeded schedules of crashes, network faults and races, run on the real runtime in virtual time.
 
-python -m benchmarks.simulate [--schedules 10000] [--first 0] [--jobs N]
-python -m benchmarks.simulate --show SEED [--crash-at BOUNDARY]
+python -m benchmarks.simulate [--schedules 10000] [--first 0] [--jobs N] [--restore]
+python -m benchmarks.simulate --show SEED [--crash-at BOUNDARY] [--restore]
 
 A fifth of the schedules are sweeps: one story again and again, with a crash on each side of each of its
 commits in turn. Each of the others is a story of its own. The model is scripted.
+With --restore, each story ends by restoring a backup that was taken on the way, and going on from there.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import sys
 import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from tests.simulation.loop import EPOCH
 from tests.simulation.world import simulate
@@ -30,13 +32,13 @@ def schedules(count, first):
     return list(itertools.islice(itertools.chain(swept, ((seed, None) for seed in seeds)), count))
 
 
-def outcome(schedule):
-    world = simulate(*schedule)
+def outcome(schedule, restore):
+    world = simulate(*schedule, restore=restore)
     return world.violations, world.seen
 
 
-def show(seed, crash_at):
-    world = simulate(seed, crash_at)
+def show(seed, crash_at, restore):
+    world = simulate(seed, crash_at, restore=restore)
     for stream, at, kind, data in world.journal:
         print(f"{at - EPOCH:9.3f} chat {stream} {kind} {data}")
     print(*world.receiver.ledger, dict(+world.seen), *world.violations, sep="\n")
@@ -45,11 +47,11 @@ def show(seed, crash_at):
     return bool(world.violations)
 
 
-def run(count, first, jobs):
+def run(count, first, jobs, restore):
     planned, seen, failed = schedules(count, first), Counter(), 0
     gc.freeze()
     with ProcessPoolExecutor(jobs) as pool:
-        results = zip(planned, pool.map(outcome, planned, chunksize=20), strict=True)
+        results = zip(planned, pool.map(partial(outcome, restore=restore), planned, chunksize=20), strict=True)
         for number, ((seed, boundary), (violations, counted)) in enumerate(results, 1):
             seen, failed = seen + counted, failed + bool(violations)
             if violations:
@@ -70,7 +72,8 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, help="processes; by default one for each core")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one schedule's journal and ledger")
     parser.add_argument("--crash-at", type=int, metavar="BOUNDARY")
+    parser.add_argument("--restore", action="store_true")
     options = parser.parse_args()
     if options.show is None:
-        sys.exit(run(options.schedules, options.first, options.jobs))
-    sys.exit(show(options.show, options.crash_at))
+        sys.exit(run(options.schedules, options.first, options.jobs, options.restore))
+    sys.exit(show(options.show, options.crash_at, options.restore))

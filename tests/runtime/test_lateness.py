@@ -104,7 +104,8 @@ async def test_an_effect_that_never_got_a_thread_is_not_carried_out(start, relea
         release.wait()
 
     runtime = await start(desk(pay))
-    assert isinstance(await (first := runtime.chat(user="first")).send("pay"), Unsettled)
+    first = runtime.chat(user="first")
+    assert isinstance(await first.send("pay"), Unsettled)
     assert (await runtime.chat(user="second").send("pay")).text == "Not carried out: pay"
     release.set()
     await recorded(first, TurnEnded)

@@ -2,15 +2,20 @@
 
 import re
 from datetime import timedelta
+from functools import cache
 
 from kaopu import Agent, Call, Fault, Kind, NeedsReview, Question, Refused, effect, tool, workflow
-from kaopu.core.messages import Reply
+from kaopu.core.messages import Reply, ToolCall
 from tests.simulation.loop import PROCESS
 from tests.simulation.receiver import TIMEOUT, WINDOW, Order, dedupes, has_lookup
 
 # An amount chooses its own fate.
 PLAIN, REVIEWED, ASKED, REFUSED, OVER_LIMIT = 10, 20, 30, 40, 50
 APP_FAULT = "The simulated app failed."
+EFFECTS = "pay_bare pay_lookup pay_dedupe pay_both auto_bare auto_both pay_sync_bare auto_sync_both".split()  # noqa: SIM905
+# A story begins with the first release of the app, and one of the others may be deployed.
+RELEASES = ("first", "renamed", "no resource", "longer workflow")
+RENAMED = "new_"
 
 
 async def check(ctx, amount):
@@ -35,9 +40,12 @@ def writes(what):
     return write
 
 
-def declare(name, **options):
+def declare(name, release, **options):
+    def call(ctx, ref: str, payee: str, amount: int, fee: int = 0, *, key: str):
+        return ctx.deps.receiver.send(Order(name, ctx.user, key, ref, payee, amount, fee))
+
     async def send(ctx, ref: str, payee: str, amount: int, fee: int = 0, *, key: str):
-        return await ctx.deps.receiver.send(Order(name, ctx.user, key, ref, payee, amount, fee))
+        return await call(ctx, ref, payee, amount, fee, key=key)
 
     async def lookup(ctx, key):
         return await ctx.deps.receiver.lookup(key)
@@ -46,17 +54,14 @@ def declare(name, **options):
         options["lookup"] = lookup
     if dedupes(name):
         options["dedupes_for"] = timedelta(seconds=WINDOW)
+    if release != "no resource":
+        options["resource"] = "payee"
     hooks = {f"on_{what}": writes(what) for what in ("submit", "success", "failure")}
-    return effect(send, name=name, timeout=TIMEOUT, resource="payee", **hooks, **options)
+    return effect(call if "sync" in name else send, name=named(name, release), timeout=TIMEOUT, **hooks, **options)
 
 
-EFFECTS = {
-    f"{verb}_{kind}": declare(
-        f"{verb}_{kind}", check=check, confirm=verb == "pay", compensate=declare(f"undo_{kind}")
-    )
-    for verb, kinds in {"pay": ("bare", "lookup", "dedupe", "both"), "auto": ("bare", "both")}.items()
-    for kind in kinds
-}
+def named(name, release):
+    return RENAMED + name if release == "renamed" and name.startswith(("pay", "auto", "undo")) else name
 
 
 @tool(timeout=TIMEOUT, on_success=writes("result"))
@@ -67,14 +72,6 @@ async def quote(ctx, ref: str, amount: int):
 
 async def is_open(ctx):
     await ctx.deps.work()
-
-
-@workflow(steps=[quote, *EFFECTS.values()], precondition=is_open)
-async def trip(ctx, ref: str, legs: list[tuple[str, str, int]]):
-    for number, (name, payee, amount) in enumerate(legs):
-        if not number:
-            amount = (await ctx.step(quote, ref=ref, amount=amount))["amount"]
-        await ctx.step(EFFECTS[name], ref=f"{ref}/{number}", payee=payee, amount=amount)
 
 
 class PlanModel:
@@ -94,12 +91,34 @@ class PlanModel:
         made = {call.arguments for message in messages for call in message.calls}
         for batch in world.plans[asked[-1]] if asked else ():
             if batch[0].arguments not in made:
-                return Reply(calls=tuple(batch))
+                return Reply(calls=tuple(ToolCall(named(c.name, world.deployed), c.arguments) for c in batch))
         return Reply("Done.")
 
 
-clerk = Agent("clerk", PlanModel(), description="Pays.", tools=[quote, *EFFECTS.values()])
-agent = Agent("teller", PlanModel(), tools=[quote, trip, clerk, *EFFECTS.values()])
+@cache
+def agent(release):
+    effects = {
+        name: declare(
+            name,
+            release,
+            check=check,
+            confirm=name.startswith("pay"),
+            compensate=declare(f"undo_{name.rpartition('_')[2]}", release),
+        )
+        for name in EFFECTS
+    }
+
+    @workflow(steps=[quote, *effects.values()], precondition=is_open)
+    async def trip(ctx, ref: str, legs: list[tuple[str, str, int]]):
+        if release == "longer workflow":
+            await ctx.step(quote, ref="new", amount=0)
+        for number, (name, payee, amount) in enumerate(legs):
+            if not number:
+                amount = (await ctx.step(quote, ref=ref, amount=amount))["amount"]
+            await ctx.step(effects[name], ref=f"{ref}/{number}", payee=payee, amount=amount)
+
+    clerk = Agent("clerk", PlanModel(), description="Pays.", tools=[quote, *effects.values()])
+    return Agent("teller", PlanModel(), tools=[quote, trip, clerk, *effects.values()])
 
 
 def write_plan(world, name, shapes=("one", "one", "one", "group", "graph", "workflow", "sub-agent")):

@@ -11,10 +11,27 @@ from tests.simulation import app
 from tests.simulation.receiver import dedupes, has_lookup
 
 
-def judge(world):
+def _folded(world):
     entries = _entries(world)
     states = {chat: fold(entry for name, entry in entries if name == chat) for chat in world.people.chats}
     effects = {key: (chat, e) for chat, state in states.items() for key, e in state.by_key.items()}
+    return entries, states, effects
+
+
+def judge_restored(world):
+    """The journal has lost part of the story, so only the ledger can be held against it."""
+    *_, effects = _folded(world)
+    done = {order.key for order in world.receiver.ledger}
+    world.violations += [*doubles(world), *_consent(world)]
+    for key, (_, effect) in effects.items():
+        world.seen["presumed sent"] += effect.presumed
+        denied = effect.check and effect.status is Status.FAILED and key in done and not effect.attention
+        if denied or (effect.status is Status.SUCCESS and key not in done):
+            world.violations.append(f"the ledger disagrees: {effect.record}")
+
+
+def judge(world):
+    entries, states, effects = _folded(world)
     world.violations += [
         *doubles(world),
         *_resends(world),
@@ -76,15 +93,27 @@ def _agreement(world, effects):
         elif fault == "interrupted" and chat not in people.cancelled:
             yield f"lost effect: nobody cancelled {key}"
     told = [record for outcome in people.told for record in outcome.effects]
+    for record in told:
+        if effects[record.key][1].rulings and _is_wrong(record, done):
+            yield f"corrected: {record}"
+    told = [record for record in told if not effects[record.key][1].rulings]
     for record in [*(effect.record for _, effect in effects.values()), *told]:
-        if record.status is (Status.FAILED if record.key in done else Status.SUCCESS):
+        if _is_wrong(record, done):
             yield f"the ledger disagrees: {record}"
+
+
+def _is_wrong(record, done):
+    return record.status is (Status.FAILED if record.key in done else Status.SUCCESS)
+
+
+def _as_first_named(name):
+    return name.removeprefix(app.RENAMED)
 
 
 def _forms(world, order):
     """The forms that the user approved and that showed exactly this order."""
     shown = {"ref": order.ref, "payee": order.payee, "amount": order.amount, "fee": order.fee}
-    return [form for form in world.people.approved if (form.effect, form.arguments) == (order.name, shown)]
+    return [form for form in world.people.approved if (_as_first_named(form.effect), form.arguments) == (order.name, shown)]
 
 
 def _consent(world):
@@ -123,7 +152,7 @@ def _order_of_events(world, entries, effects):
                     named = {other for form in _forms(world, order) for other in form.outstanding}
                     for other in sorted(in_doubt - named):
                         rival = effects[other][1]
-                        if (rival.call.name, rival.arguments["payee"]) == (order.name, order.payee):
+                        if (_as_first_named(rival.call.name), rival.arguments["payee"]) == (order.name, order.payee):
                             yield f"beside an unsettled one: {order} and {other}"
                 in_doubt.add(key)
 
@@ -134,7 +163,10 @@ def _app_tables(world, entries, effects):
         written[key].append(what)
     endings = {Status.SUCCESS: ["success"], Status.FAILED: ["failure"], Status.SUBMITTED: []}
     for key, (_, effect) in effects.items():
-        if (rows := written.pop(key, [])) != (["submit", *endings[effect.status]] if effect.sends else []):
+        rows = written.pop(key, [])
+        if effect.rulings or world.has_lost(effect.call.name):
+            continue
+        if rows != (["submit", *endings[effect.status]] if effect.sends else []):
             yield f"app table: {rows} for {effect.record}"
     results = {(chat, e.event.call) for chat, e in entries if getattr(e.event, "writes", False)}
     if any(rows != ["result"] for rows in written.values()) or len(written) > len(results):
@@ -156,7 +188,7 @@ def _compensations(world, effects):
         ended = frame.parent.done if frame.workflow else all(c.done for c in (*frame.calls, *frame.undos))
         owed = effect.status is Status.SUCCESS and not effect.call.undoes and (failed or frame.failure)
         owed = owed and (frame.workflow or failed) and ended and chat not in world.people.cancelled
-        if owed and not effect.undo:
+        if owed and not (effect.undo or effect.attention or effect.rulings):
             yield f"compensation: none for {effect.record}, whose group failed"
 
 

@@ -24,12 +24,17 @@ class VirtualLoop(asyncio.BaseEventLoop):
         super().__init__()
         self._time = 0.0
         self._callbacks = 0
+        self._discarding = False
+        self.offset = 0.0  # by which somebody has set the wall clock
 
     def time(self):
         return self._time
 
     def now(self):
-        return EPOCH + self._time
+        return EPOCH + self._time + self.offset
+
+    def uptime(self):
+        return "virtual", self._time
 
     async def sleep(self, seconds):
         await asyncio.sleep(seconds)
@@ -41,7 +46,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
 
     def discard(self):
         """Unwind what is left, so that none of it runs in a later schedule's garbage collection."""
-        self._callbacks = 0
+        self._callbacks, self._discarding = 0, True
         self.set_exception_handler(lambda *_: None)
         while tasks := asyncio.all_tasks(self):
             for task in tasks:
@@ -64,7 +69,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
         if self._callbacks > MAX_CALLBACKS:
             raise Stuck("a hot loop")
         process = handle._context.get(PROCESS)
-        if process and process.frozen:
+        if process and process.frozen and not self._discarding:
             process.backlog.append(handle)
         else:
             handle._run()

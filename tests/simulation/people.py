@@ -123,12 +123,13 @@ class People:
         for case in await world.request(lambda runtime: runtime.cases()) if listed else ():
             happened = any(order.key == case.key for order in world.receiver.ledger)
             # An honest operator says that nothing happened only when nothing more can arrive.
-            sure = happened or (case.attention == "parked" and not world.receiver.busy[case.key])
+            on_its_way = world.receiver.busy[case.key] or (world.is_running(case.key) and not world.hasty)
+            sure = happened or (case.attention == "parked" and not on_its_way)
             if case.attention == "review":
                 if allow := not world.strikes("review denied", 0.4):
                     self.allowed.add(case.key)
                 await self._sign("review", case.key, allow=allow)
-            elif self._settles and sure:
+            elif (self._settles or world.hasty) and sure:
                 await self._sign("settle", case.key, happened=happened)
             else:
                 continue

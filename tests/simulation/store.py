@@ -28,6 +28,25 @@ def empty_store():
     return connection
 
 
+def backup(connection):
+    """Gives the function that restores it."""
+    live, copy = connection.connection.driver_connection, sqlite3.connect(":memory:")
+    live.backup(copy)
+    return lambda: copy.backup(live)
+
+
+class Witness:
+    """Stands for the file beside the database, which a restore leaves as it is."""
+
+    touched = 0
+
+    def read(self, db):
+        return str(self.touched) if self.touched else None
+
+    def renew(self, db):
+        self.touched += 1
+
+
 class InlineDatabase(Database):
     """Has the two lanes and the real `transact`, with timers in place of threads."""
 

@@ -8,11 +8,14 @@ import textwrap
 import pytest
 
 from kaopu.core.fold import effects as fold
-from kaopu.runtime import commits, effect_rules
+from kaopu.runtime import commits, effect_rules, restore_rules, rivals
 from kaopu.runtime.driver import Driver
+from kaopu.runtime.operators import Operations
 from kaopu.store import effects, journal
 from kaopu.store.journal import Journal
 from tests.simulation.world import simulate
+
+PAUSED = "paused past the lease at a random instant"
 
 # Each safeguard: the violation that must follow, a setting that makes it quick to find, and the edits of
 # the source that remove the safeguard.
@@ -29,7 +32,32 @@ MUTATIONS = {
     "the dedupe window": (
         "double effect",
         {"effects": ["pay_dedupe"], "faults": {"outage past the dedupe window"}},
-        (fold._submitted, "at + event.resend_for", "at + event.resend_for * 1000"),
+        (effect_rules.is_remembered, "max(0, passed)", "0"),
+    ),
+    "a count of seconds that nobody can set": (
+        "double effect",
+        {"effects": ["pay_dedupe"], "faults": {"outage past the dedupe window", "clock set back during an outage"}},
+        (effect_rules.is_remembered, "max(passed, uptime[1] - then[1])", "passed"),
+    ),
+    "doubt after a restore": (
+        "double effect",
+        {"effects": ["pay_bare", "pay_lookup"], "faults": set(), "restore": True},
+        (restore_rules.doubt, "effect.unsent_at > started", "True"),
+    ),
+    "the claim of a running thread": (
+        "corrected",
+        {"effects": ["pay_sync_bare"], "faults": {"slow thread"}, "hasty": True},
+        (Operations.settle, "(case.running_until or 0)", "0"),
+    ),
+    "the case for a late report": (
+        "the ledger disagrees",
+        {"effects": ["pay_sync_bare"], "faults": {"slow thread", PAUSED}, "hasty": True},
+        (fold._may_have_acted, 'return report.verdict == "done" or', "return False and"),
+    ),
+    "knowing a renamed effect": (
+        "beside an unsettled one",
+        {"effects": ["auto_bare"], "faults": {"deploy", "request lost", "message mid-run"}, "chats": 3},
+        (rivals._may_repeat, "old.name not in declared", "False"),
     ),
     "the fence": (
         "double effect",
@@ -98,4 +126,6 @@ def test_the_simulation_fails_without(safeguard, monkeypatch):
     else:
         pytest.fail(f"300 schedules found no {harm}.")
     monkeypatch.undo()
-    assert not simulate(seed, **setting).violations
+    left = simulate(seed, **setting).violations
+    # A process that is paused cannot say that its thread still runs, so the operator errs and has to correct it.
+    assert all(PAUSED in setting["faults"] and violation.startswith("corrected") for violation in left), left

@@ -13,7 +13,8 @@ FAULTS = """
     send repeated, approve repeated, reject, amend, cancel, message mid-run, app write failed,
     form named an outstanding effect, plan: graph, plan: workflow, plan: sub-agent, processes: 3,
     recorded: effect_resent, recorded: effect_flagged parked, recorded: undo_proposed,
-    recorded: operator_settled, recorded: review_decided
+    recorded: operator_settled, recorded: review_decided, slow thread, clock stepped,
+    clock set back during an outage, deployed: renamed, deployed: no resource, deployed: longer workflow
 """
 
 
@@ -32,6 +33,15 @@ def test_effects_happen_once_with_a_crash_on_either_side_of_each_commit():
         world = simulate(seed, boundary)
         assert not world.violations, f"See: python -m benchmarks.simulate --show {seed} --crash-at {boundary}"
         assert any(name.startswith("swept crash") for name in +world.seen)
+
+
+def test_effects_happen_once_though_a_backup_from_any_moment_is_restored():
+    seen = Counter()
+    for seed in range(40):
+        world = simulate(seed, restore=True)
+        assert not world.violations, f"See: python -m benchmarks.simulate --restore --show {seed}"
+        seen += world.seen
+    assert seen["presumed sent"]
 
 
 def test_a_seed_gives_the_same_schedule_every_time():

@@ -5,18 +5,21 @@ import contextvars
 import logging
 import random
 from collections import Counter
+from concurrent.futures import Future
 from contextlib import ExitStack
 from unittest.mock import patch
 
 from kaopu import KaopuError, Runtime
 from tests.simulation import app, invariants, people
 from tests.simulation.loop import PROCESS, Stuck, VirtualLoop
-from tests.simulation.receiver import Receiver, has_lookup
-from tests.simulation.store import OUTAGE, InlineDatabase, empty_store
+from tests.simulation.receiver import WINDOW, Receiver, has_lookup
+from tests.simulation.store import OUTAGE, InlineDatabase, Witness, backup, empty_store
 
 # The runtime looks for other processes' work less often here, only to save real time.
 PACE = {"kaopu.runtime.runtime.TICK": 1.5, "kaopu.runtime.driver.POLL": 0.7}
 PATIENCE = 600  # virtual seconds after which a caller counts as hung
+# What the runtime rightly logs of the faults that it is dealt.
+EXPECTED = (OUTAGE, app.APP_FAULT, "database does not answer", "was restored", "needs an operator")
 
 
 class Process:
@@ -42,13 +45,17 @@ class World(logging.Handler):
     """`crash_at` kills whichever process reaches that side of a commit, counting from 0.
 
     The seed chooses the `faults`, the `effects` and the numbers of `chats` and `processes` not given.
+    A `hasty` operator does not allow for threads that are still running.
     """
 
-    def __init__(self, seed, crash_at=None, *, faults=None, effects=None, chats=0, processes=0):
+    def __init__(self, seed, crash_at=None, *, faults=None, effects=None, chats=0, processes=0, hasty=False):
         super().__init__(logging.WARNING)
-        self.seed, self.random, self.crash_at, self.agent = seed, random.Random(seed), crash_at, app.agent
+        self.seed, self.random, self.crash_at, self.hasty = seed, random.Random(seed), crash_at, hasty
+        self.deployed, self.agent = "first", app.agent("first")
+        self.threads, self.witness = Counter(), Witness()  # the threads are counted by their effect's key
+        self._backup_at = self._restore = None
         self.loop, self.connection, self.receiver = VirtualLoop(), empty_store(), Receiver(self)
-        self.effects = effects or self.random.sample(list(app.EFFECTS), self.random.choice([1, 1, 2, 6]))
+        self.effects = effects or self.random.sample(app.EFFECTS, self.random.choice([1, 1, 2, 6]))
         self.seen, self.violations, self.error = Counter(), [], None
         self.plans, self.prompts = {}, []
         self.people = people.People(self, chats)
@@ -81,6 +88,8 @@ class World(logging.Handler):
         if self.healed:
             return
         self.boundaries += 1
+        if self.boundaries == self._backup_at:
+            self._restore = backup(self.connection)
         if self.boundaries - 1 == self.crash_at:
             self.seen[f"swept crash {side} a commit"] += 1
             self.kill(process)
@@ -99,6 +108,41 @@ class World(logging.Handler):
         self._dark_until = self.loop.time() + seconds
         for process in self.live[:]:
             self.kill(process)
+        if seconds and self.strikes("clock set back during an outage", 0.5):
+            self.later(seconds / 2, lambda: self._step_clock(-WINDOW / 2))
+
+    def _step_clock(self, seconds):
+        self.loop.offset += seconds
+
+    def _deploy(self):
+        self.deployed = self.random.choice(app.RELEASES[1:])
+        self.agent = app.agent(self.deployed)
+        self.seen[f"deployed: {self.deployed}"] += 1
+        self.black_out(0)
+
+    def has_lost(self, name):
+        """Whether the code that runs now has no effect of this name, and so neither its lookup nor its hooks."""
+        return self.deployed == "renamed" and not name.startswith(app.RENAMED)
+
+    def thread(self, work):
+        """Stands for a real one: it cannot be cancelled, and stops only with its process."""
+        process, call, key = PROCESS.get(), Future(), work.args[-1]["key"]
+        call.set_running_or_notify_cancel()
+
+        async def run():
+            self.threads[process, key] += 1
+            try:
+                await asyncio.sleep(self.random.uniform(0, 12) if self.strikes("slow thread", 0.5) else 0)
+                call.set_result(await asyncio.wait_for(work(), 20))
+            except Exception as error:
+                call.set_exception(error)
+            self.threads[process, key] -= 1
+
+        process.spawn(run())
+        return call
+
+    def is_running(self, key):
+        return any(key in (None, k) and not process.ended.done() for process, k in +self.threads)
 
     async def _meddle(self):
         while not self.healed:
@@ -111,7 +155,12 @@ class World(logging.Handler):
             elif self.strikes("clean stop", 0.2):
                 invariants.check_cache(self, process)
                 self._replace(process)
-                process.spawn(process.runtime.__aexit__())
+                stopping = process.spawn(process.runtime.__aexit__())
+                stopping.add_done_callback(lambda _, process=process: self.kill(process))
+            elif self.strikes("clock stepped", 0.15):
+                self._step_clock(self.random.uniform(-30, 30))
+            elif self.deployed == "first" and self.strikes("deploy", 0.2):
+                self._deploy()
 
     # Processes
 
@@ -157,16 +206,34 @@ class World(logging.Handler):
     # The story
 
     async def story(self):
+        await self._live()
+        invariants.judge(self)
+
+    async def story_with_a_restore(self):
+        """When all is over, a backup from some commit on the way is restored, and its open turns are lived again."""
+        self._backup_at = self.random.randint(2, 30)
+        await self._live()
+        if self._restore:
+            self.seen["restore"] += 1
+            self.black_out(30)
+            self._restore()
+            await self._any_process()
+            await self._finish()
+            invariants.judge_restored(self)
+
+    async def _live(self):
         for _ in range(self._processes):
             self._start()
         self.seen[f"processes: {self._processes}"] += 1
         meddler = asyncio.create_task(self._meddle())
         await self.people.act()
         meddler.cancel()
+        await self._finish()
+
+    async def _finish(self):
         await self._come_to_rest()
         while await self.people.finish():
             await self._come_to_rest()
-        invariants.judge(self)
 
     async def _come_to_rest(self):
         """Wait, with no help from anyone, until all that is left needs a person."""
@@ -177,11 +244,11 @@ class World(logging.Handler):
                 "SELECT chat, name, key, attention FROM kaopu_effects WHERE status = 'SUBMITTED'"
             )
             knowable = any(
-                attention != "parked" or (has_lookup(name) and key in self.receiver.records)
+                attention != "parked" or (has_lookup(name) and key in self.receiver.records and not self.has_lost(name))
                 for _, name, key, attention in sent
             )
             idle = min((due - self.loop.now() for *_, due in streams), default=0)
-            held = any(holder for _, holder, _ in streams)
+            held = any(holder for _, holder, _ in streams) or self.is_running(None)
             if not (held or knowable or self.receiver.busy.total() or idle < 0):
                 return
             if not held and idle > 5:  # skip the empty ticks of a long backoff
@@ -193,7 +260,7 @@ class World(logging.Handler):
 
     def emit(self, record):
         message = record.getMessage()
-        if not any(injected in message for injected in (OUTAGE, app.APP_FAULT, "database does not answer")):
+        if not any(expected in message for expected in EXPECTED):
             self.violations.append(f"error: {message}")
 
 
@@ -204,9 +271,9 @@ async def _caught(call, runtime):
         return error
 
 
-def simulate(seed, crash_at=None, **setting):
+def simulate(seed, crash_at=None, *, restore=False, **setting):
     """Run one schedule, and give its world: see `violations` and `seen`."""
-    return play(World(seed, crash_at, **setting), World.story)
+    return play(World(seed, crash_at, **setting), World.story_with_a_restore if restore else World.story)
 
 
 def play(world, story):
@@ -220,6 +287,8 @@ def play(world, story):
         for name, value in PACE.items():
             stack.enter_context(patch(name, value))
         stack.enter_context(patch("secrets.token_hex", lambda size: ids.randbytes(size).hex()))
+        stack.enter_context(patch("kaopu.store.restores.witness_of", lambda _: world.witness))
+        stack.enter_context(patch("kaopu.tools.threads.Threads._submit", lambda _, work: world.thread(work)))
         stack.enter_context(patch("kaopu.models.fallback.random", ids))
         stack.enter_context(patch.object(log, "handlers", [world]))
         stack.enter_context(patch.object(log, "propagate", False))

@@ -260,7 +260,7 @@ def test_each_field_of_an_event_is_either_emptied_by_sealing_or_known_to_hold_no
     emptied = sealing._WORDS | {"outcome", "stages", "calls", "choice", "problem"}
     names = (
         "id trace question form user key operator frame call name attention answers declined lifted hidden "
-        "cards model usage turns cause stage kind of target then code version verdict"
+        "cards model usage turns cause stage kind of target then code version verdict basis uptime"
     )
     fields = (field for kind in EVENTS.values() for field in dataclasses.fields(kind))
     unknown = {field.name for field in fields if field.type not in ("int", "float", "bool")}

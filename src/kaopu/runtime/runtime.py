@@ -8,6 +8,7 @@ import os
 import secrets
 import sys
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +16,7 @@ from sqlalchemy import Connection
 
 from kaopu.core import events as ev
 from kaopu.core.clock import Clock, SystemClock
-from kaopu.core.errors import ConfigError, Kind, NotFound, require
+from kaopu.core.errors import ConfigError, Kind, NotFound, StoreError, require
 from kaopu.core.logs import get_logger
 from kaopu.core.messages import ChatModel
 from kaopu.core.secrets import guard_environment
@@ -118,7 +119,8 @@ class Runtime(Operations):
                 "Sharing breakers", partial(share_breakers, self.hot, fallback, self._family(), self.clock)
             )
         try:
-            await services.restores.notice()
+            with suppress(StoreError):  # each chat tries again before it decides anything
+                await services.restores.notice()
             self.repeat("Looking for a restore", services.restores.notice)
             if self.database.concurrent and not self._worker:
                 await self._drivers.find_workers()

@@ -228,8 +228,8 @@ addWords({
     "已经发出，还没有结果。系统会持续查询，通常会自行确定。",
   ],
   "attention.parked.means": [
-    "Sent, and its result cannot be found. Check with the receiver, and record what happened.",
-    "已经发出，但查不到结果。请向接收方核实后记录。",
+    "Its result cannot be found, or is disputed. Check with the receiver, and record what happened.",
+    "查不到结果，或结果存在争议。请向接收方核实后记录。",
   ],
   "queues.lookUp": ["Look up all in doubt", "查询全部待定结果"],
   "queues.lookedUp": ["Looked up. {n} {n|effect has|effects have} left the queues.", "查询完毕，{n} 项已有结果。"],
