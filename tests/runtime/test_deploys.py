@@ -128,6 +128,20 @@ async def test_another_apps_case_is_left_to_that_app_while_it_runs(start):
     assert booked == ["theirs"]
 
 
+async def test_a_renamed_effect_that_its_failed_group_cannot_undo_becomes_a_case(start):
+    bank, refund = Bank(), effect(lambda: None, name="refund")
+    both = [Call("pay", payee=payee, amount=5) for payee in ("ann", "bob")]
+
+    def agent(name):
+        return Agent("teller", tools=[bank.effect(name=name, compensate=refund)], routes=[lambda text: both])
+
+    chat = (await start(agent("pay"))).chat("c", user="u")
+    second = await chat.approve((await chat.send("pay both")).id)
+    runtime = await start(agent("wire"))
+    await runtime.chat("c", user="u").approve(second.id)
+    assert [(case.key, case.status) for case in await runtime.cases()] == [(*bank.paid, "SUCCESS")]
+
+
 def shop(bank, log, change="", **options):
     pay, hold = bank.effect(**options), effect(lambda: log.append("held"), name="hold", confirm=False)
     screen, ship = tool(lambda: "clear", name="screen"), tool(lambda: log.append("shipped"), name="ship")

@@ -3,8 +3,9 @@
 import re
 from datetime import timedelta
 from functools import cache
+from typing import Annotated
 
-from kaopu import Agent, Call, Fault, Kind, NeedsReview, Question, Refused, effect, tool, workflow
+from kaopu import Agent, Call, Fault, Grounded, Kind, NeedsReview, Question, Refused, effect, tool, workflow
 from kaopu.core.messages import Reply, ToolCall
 from tests.simulation.loop import PROCESS
 from tests.simulation.receiver import TIMEOUT, WINDOW, Order, dedupes, has_lookup
@@ -16,6 +17,7 @@ EFFECTS = "pay_bare pay_lookup pay_dedupe pay_both auto_bare auto_both pay_sync_
 # A story begins with the first release of the app, and one of the others may be deployed.
 RELEASES = ("first", "renamed", "no resource", "longer workflow")
 RENAMED = "new_"
+Ref = Annotated[str, Grounded(False)]  # the model makes these up
 
 
 async def check(ctx, amount):
@@ -41,10 +43,10 @@ def writes(what):
 
 
 def declare(name, release, **options):
-    def call(ctx, ref: str, payee: str, amount: int, fee: int = 0, *, key: str):
+    def call(ctx, ref: Ref, payee: str, amount: int, fee: int = 0, *, key: str):
         return ctx.deps.receiver.send(Order(name, ctx.user, key, ref, payee, amount, fee))
 
-    async def send(ctx, ref: str, payee: str, amount: int, fee: int = 0, *, key: str):
+    async def send(ctx, ref: Ref, payee: str, amount: int, fee: int = 0, *, key: str):
         return await call(ctx, ref, payee, amount, fee, key=key)
 
     async def lookup(ctx, key):
@@ -65,7 +67,7 @@ def named(name, release):
 
 
 @tool(timeout=TIMEOUT, on_success=writes("result"))
-async def quote(ctx, ref: str, amount: int):
+async def quote(ctx, ref: Ref, amount: int):
     await ctx.deps.work()
     return {"amount": amount}
 
@@ -109,7 +111,7 @@ def agent(release):
     }
 
     @workflow(steps=[quote, *effects.values()], precondition=is_open)
-    async def trip(ctx, ref: str, legs: list[tuple[str, str, int]]):
+    async def trip(ctx, ref: Ref, legs: list[tuple[str, str, int]]):
         if release == "longer workflow":
             await ctx.step(quote, ref="new", amount=0)
         for number, (name, payee, amount) in enumerate(legs):

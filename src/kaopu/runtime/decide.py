@@ -149,18 +149,28 @@ def _call(view: View, call: Call) -> Iterator[Step]:
                 )
 
 
-def _next_undo(view: View, frame: Frame) -> ev.UndoProposed | None:
+def _next_undo(view: View, frame: Frame) -> ev.UndoProposed | ev.EffectDisputed | None:
     """A group is a workflow, or the effects of one reply. If it failed, undo its latest success."""
     if frame.workflow:
         group = [call for batch in frame.batches for call in batch] if frame.failure else []
     else:
-        failed = (view.agent.tool_for(call) for call in frame.calls if call.fault)
-        group = frame.calls if any(isinstance(tool, EffectTool | Workflow) for tool in failed) else []
+        group = frame.calls if any(call.fault and _may_write(view, call) for call in frame.calls) else []
     for effect in reversed(frame.turn.settled) if group else ():
         tool = view.agent.tool_for(effect.call)
-        if isinstance(tool, EffectTool) and tool.compensation and not effect.undo and _within(effect, group):
+        if effect.undo or not _within(effect, group):
+            continue
+        if isinstance(tool, EffectTool) and tool.compensation:
             return ev.UndoProposed(frame.id, effect.call.id, tool.compensation.name)
+        if not (tool or effect.attention or effect.rulings):
+            note = "Its group failed, and the agent no longer has the effect, so nothing has undone it."
+            return ev.EffectDisputed(effect.key, note)
     return None
+
+
+def _may_write(view: View, call: Call) -> bool:
+    """The journal still knows an effect or a workflow that a deploy has taken away."""
+    recorded = call.effect or (call.child and call.child.workflow)
+    return bool(recorded) or isinstance(view.agent.tool_for(call), EffectTool | Workflow)
 
 
 def _half_done(frame: Frame) -> Iterator[Step]:

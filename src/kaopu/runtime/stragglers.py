@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -12,12 +11,13 @@ from typing import Any
 
 from kaopu.core.clock import Clock
 from kaopu.core.errors import StoreError
+from kaopu.core.logs import get_logger
 from kaopu.core.events import EffectReported
 from kaopu.runtime.stopping import end
 from kaopu.store import effects
 from kaopu.store.journal import Address, Journal
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 BEAT = 2.0  # seconds between two claims that a thread is running
 CLAIM = 3 * BEAT  # for which one holds, so that it lapses if this process dies

@@ -7,7 +7,6 @@ that are no restore change the witness too, and the cost of those is only that m
 
 from __future__ import annotations
 
-import logging
 import os
 import time
 from functools import partial
@@ -17,10 +16,11 @@ from typing import NamedTuple, Protocol
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from kaopu.core.errors import StoreError
+from kaopu.core.logs import get_logger
 from kaopu.store.database import Database
 from kaopu.store.tables import events, restores
 
-log = logging.getLogger("kaopu")
+log = get_logger()
 
 _READ, _STAMP = select(restores), update(restores)
 _NEWEST = select(func.coalesce(func.max(events.c.position), 0))
