@@ -24,7 +24,7 @@ from pathlib import Path
 import httpx2
 import psutil
 
-from kaopu import Agent, Call, Runtime, tool
+from kaopu import Agent, Call, Runtime, effect, tool
 from kaopu.core.messages import Reply
 from kaopu.server import Caller, Keys, create_app
 from kaopu.server.serving import Server, listen
@@ -46,6 +46,11 @@ def hang() -> None:
     threading.Event().wait()
 
 
+@effect(confirm=False)
+def pay() -> None:
+    """Pay at once."""
+
+
 class Desk:
     """Calls the tool that the user names, and repeats its result. Its window takes the longest message whole."""
 
@@ -53,7 +58,7 @@ class Desk:
 
     async def complete(self, request, on_text=None):
         last = request.messages[-1 - request.tail]
-        if last.role == "user" and last.content in ("look", "hang"):
+        if last.role == "user" and last.content in ("look", "hang", "pay"):
             return Reply(calls=(Call(last.content),))
         return Reply(last.content[:100] if last.role == "tool" else "Noted.")
 
@@ -63,7 +68,7 @@ def serve(folder):
 
     built_in = load(None, folder)
     runtime = Runtime(
-        [Agent("desk", Desk(), tools=[look, hang]), *(one.agent for one in built_in)],
+        [Agent("desk", Desk(), tools=[look, hang, pay]), *(one.agent for one in built_in)],
         store=f"sqlite:///{folder}/kaopu.db",
         agent_deps={one.agent.name: one.deps for one in built_in},
     )
@@ -135,13 +140,13 @@ def one_chat():
 
 
 def hung():
-    """130 hung calls of one sync tool"""
+    """130 hung calls of one sync tool; then another's sync payment, and SIGTERM"""
     return 0.05, lambda n: [as_json(f"{DESK}/run-async", b'{"text": "hang"}')] * (n < 130)
 
 
 @contextmanager
 def serving():
-    """The server's URL, and a list that gets its megabytes every 10 ms."""
+    """The server's URL, its process, and a list that gets its megabytes every 10 ms."""
 
     def weigh():
         while not stop.wait(0.01):
@@ -157,10 +162,10 @@ def serving():
             try:
                 port = int(process.stdout.readline())
                 threading.Thread(target=weigh).start()
-                yield f"http://127.0.0.1:{port}", sizes
+                yield f"http://127.0.0.1:{port}", process, sizes
             finally:
                 stop.set()
-                for one in (*server.children(), server):
+                for one in (*server.children(), server) if process.poll() is None else ():
                     with suppress(psutil.Error):
                         one.kill()
 
@@ -182,17 +187,17 @@ async def measure(load, seconds):
         except httpx2.TransportError:  # refused before the whole body was sent
             statuses["closed"] += 1
 
-    async def turn():
+    async def turn(text="look", expected="seen"):
         began = time.perf_counter()
-        reply = await other.post(f"{DESK}/run", json={"text": "look"})
-        return time.perf_counter() - began, reply.is_success and "seen" in reply.json()["text"]
+        reply = await other.post(f"{DESK}/run", json={"text": text})
+        return time.perf_counter() - began, reply.is_success and expected in reply.json()["text"]
 
     async def converse():
         while time.monotonic() < end:
             turns.append(await turn())
             await asyncio.sleep(0.2)
 
-    with serving() as (url, sizes):
+    with serving() as (url, process, sizes):
         async with client(url, "heavy") as heavy, client(url, "other") as other:
             for _ in range(3):  # the first turns import what they need
                 await turn()
@@ -204,6 +209,10 @@ async def measure(load, seconds):
             await conversation
             for task in sent:
                 task.cancel()
+            if load is hung:
+                turns.append(await turn("pay", "Done: pay"))
+                process.terminate()
+                await asyncio.to_thread(process.wait, 15)  # raises if a hung call keeps it alive
     slowest, failed = max(took for took, _ in turns), sum(not right for _, right in turns)
     answers = ", ".join(f"{count} × {status}" for status, count in statuses.most_common())
     print(f"| {load.__doc__} | {answers} | {slowest:.2f} s | {failed} | {max(sizes):.0f} MB |", flush=True)

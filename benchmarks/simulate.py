@@ -51,7 +51,9 @@ def run(count, first, jobs, restore):
     planned, seen, failed = schedules(count, first), Counter(), 0
     gc.freeze()
     with ProcessPoolExecutor(jobs) as pool:
-        results = zip(planned, pool.map(partial(outcome, restore=restore), planned, chunksize=20), strict=True)
+        results = zip(
+            planned, pool.map(partial(outcome, restore=restore), planned, chunksize=20), strict=True
+        )
         for number, ((seed, boundary), (violations, counted)) in enumerate(results, 1):
             seen, failed = seen + counted, failed + bool(violations)
             if violations:

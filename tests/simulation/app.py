@@ -59,7 +59,9 @@ def declare(name, release, **options):
     if release != "no resource":
         options["resource"] = "payee"
     hooks = {f"on_{what}": writes(what) for what in ("submit", "success", "failure")}
-    return effect(call if "sync" in name else send, name=named(name, release), timeout=TIMEOUT, **hooks, **options)
+    return effect(
+        call if "sync" in name else send, name=named(name, release), timeout=TIMEOUT, **hooks, **options
+    )
 
 
 def named(name, release):

@@ -113,7 +113,11 @@ def _as_first_named(name):
 def _forms(world, order):
     """The forms that the user approved and that showed exactly this order."""
     shown = {"ref": order.ref, "payee": order.payee, "amount": order.amount, "fee": order.fee}
-    return [form for form in world.people.approved if (_as_first_named(form.effect), form.arguments) == (order.name, shown)]
+    return [
+        form
+        for form in world.people.approved
+        if (_as_first_named(form.effect), form.arguments) == (order.name, shown)
+    ]
 
 
 def _consent(world):
@@ -152,7 +156,10 @@ def _order_of_events(world, entries, effects):
                     named = {other for form in _forms(world, order) for other in form.outstanding}
                     for other in sorted(in_doubt - named):
                         rival = effects[other][1]
-                        if (_as_first_named(rival.call.name), rival.arguments["payee"]) == (order.name, order.payee):
+                        if (_as_first_named(rival.call.name), rival.arguments["payee"]) == (
+                            order.name,
+                            order.payee,
+                        ):
                             yield f"beside an unsettled one: {order} and {other}"
                 in_doubt.add(key)
 

@@ -36,7 +36,10 @@ MUTATIONS = {
     ),
     "a count of seconds that nobody can set": (
         "double effect",
-        {"effects": ["pay_dedupe"], "faults": {"outage past the dedupe window", "clock set back during an outage"}},
+        {
+            "effects": ["pay_dedupe"],
+            "faults": {"outage past the dedupe window", "clock set back during an outage"},
+        },
         (effect_rules.is_remembered, "max(passed, uptime[1] - then[1])", "passed"),
     ),
     "doubt after a restore": (

@@ -6,7 +6,7 @@ import logging
 import random
 from collections import Counter
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from unittest.mock import patch
 
 from kaopu import KaopuError, Runtime
@@ -244,7 +244,8 @@ class World(logging.Handler):
                 "SELECT chat, name, key, attention FROM kaopu_effects WHERE status = 'SUBMITTED'"
             )
             knowable = any(
-                attention != "parked" or (has_lookup(name) and key in self.receiver.records and not self.has_lost(name))
+                attention != "parked"
+                or (has_lookup(name) and key in self.receiver.records and not self.has_lost(name))
                 for _, name, key, attention in sent
             )
             idle = min((due - self.loop.now() for *_, due in streams), default=0)
@@ -297,6 +298,8 @@ def play(world, story):
         except Exception as error:
             world.error = error
             world.violations.append(f"{'stuck' if isinstance(error, Stuck) else 'error'}: {error!r}")
+            with suppress(Stuck):  # requests that have left still arrive
+                loop.run_until_complete(asyncio.sleep(1))
             world.violations += invariants.doubles(world)
         world.journal = world.rows("SELECT stream, at, type, data FROM kaopu_events ORDER BY position")
         world.healed, found = True, world.violations[:]

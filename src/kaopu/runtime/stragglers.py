@@ -11,8 +11,8 @@ from typing import Any
 
 from kaopu.core.clock import Clock
 from kaopu.core.errors import StoreError
-from kaopu.core.logs import get_logger
 from kaopu.core.events import EffectReported
+from kaopu.core.logs import get_logger
 from kaopu.runtime.stopping import end
 from kaopu.store import effects
 from kaopu.store.journal import Address, Journal
