@@ -239,6 +239,8 @@ async def test_moving_to_postgres_is_no_restore(file, postgres):
     bank = Bank()
     async with running(agent := teller(bank), file) as (_, chat):
         form = await chat.send("pay")
+    async with running(agent, postgres):  # as one does, to create one's own tables there
+        pass
     await copying.copy(Database(f"sqlite:///{file}"), Database(postgres))
     async with running(agent, postgres) as (_, chat):
         assert (await chat.approve(form.id)).effects[0].status is Status.SUCCESS

@@ -16,7 +16,7 @@ from sqlalchemy import JSON, Connection, MetaData, Table, insert, null, select, 
 from sqlalchemy.exc import DBAPIError
 
 from kaopu.core.errors import ConfigError, NotFound, StoreError
-from kaopu.store import partitions, restores
+from kaopu.store import partitions, restores, tables
 from kaopu.store.database import Database
 
 BATCH = 1000
@@ -62,6 +62,8 @@ async def copy(source: Database, target: Database, progress: Progress | None = N
         from kaopu.store.postgres import unhurried
 
         unhurried(new)
+        for own in (tables.restores, tables.witness):  # left by a runtime that created the app's tables there
+            new.execute(own.delete())
         theirs, ours = _tables(old), _tables(new)
         if missing := sorted(theirs.keys() - ours.keys()):
             raise ConfigError(

@@ -96,6 +96,9 @@ restores = Table(  # one row
     Column("position", BigInteger, nullable=False),  # of the newest event when the latest one was noticed
 )
 
+# On PostgreSQL it is unlogged, and has one row. On SQLite it stays empty.
+witness = Table("kaopu_witness", metadata, Column("present", Boolean))
+
 followers = Table(
     "kaopu_followers",
     metadata,

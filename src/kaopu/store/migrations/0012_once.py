@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from alembic.operations import Operations
-from sqlalchemy import BigInteger, Column, Double, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Text
 
 
 def upgrade(op: Operations) -> None:
@@ -13,8 +13,8 @@ def upgrade(op: Operations) -> None:
         Column("number", Integer, primary_key=True, autoincrement=False),
         Column("position", BigInteger, nullable=False),
     )
-    if op.get_bind().dialect.name == "postgresql":
-        op.execute("CREATE UNLOGGED TABLE kaopu_witness (present boolean)")
+    unlogged = ["UNLOGGED"] if op.get_bind().dialect.name == "postgresql" else []
+    op.create_table("kaopu_witness", Column("present", Boolean), prefixes=unlogged)
     op.add_column("kaopu_effects", Column("basis", Text))
     op.add_column("kaopu_effects", Column("request", Text))
     op.add_column("kaopu_effects", Column("running_until", Double))
