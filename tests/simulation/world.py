@@ -19,7 +19,15 @@ from tests.simulation.store import OUTAGE, InlineDatabase, Witness, backup, empt
 PACE = {"kaopu.runtime.runtime.TICK": 1.5, "kaopu.runtime.driver.POLL": 0.7}
 PATIENCE = 600  # virtual seconds after which a caller counts as hung
 # What the runtime rightly logs of the faults that it is dealt.
-EXPECTED = (OUTAGE, app.APP_FAULT, "database does not answer", "was restored", "needs an operator")
+EXPECTED = (
+    OUTAGE,
+    app.APP_FAULT,
+    "database does not answer",
+    "was restored",
+    "needs an operator",
+    "no longer takes the recorded step",
+    "after its runtime had stopped",
+)
 
 
 class Process:
