@@ -129,7 +129,7 @@ async def test_an_id_that_is_not_in_hand_is_looked_up_and_the_first_choice_is_ke
     assert list(map(allowed, stub.requests)) == [
         {"lookup", "other lookup", "other change"},
         {"lookup"},
-        {"lookup", "other lookup", "known id", "reply"},
+        {"other lookup", "known id", "reply"},
     ]
     assert allows(stub.requests[0], call("cancel", order_id=None))
     assert stub.last["messages"][-1]["content"].endswith('"Cancel my lamp"')
@@ -137,7 +137,7 @@ async def test_an_id_that_is_not_in_hand_is_looked_up_and_the_first_choice_is_ke
 
 async def test_a_model_that_has_not_slipped_is_not_held_to_a_list(desk, stub):
     await desk("Cancel my lamp", NEXT["lookup"], NEXT["known id"])
-    assert allowed(stub.requests[1]) == NEXT.keys()
+    assert allowed(stub.requests[1]) == NEXT.keys() - {"lookup"}
 
 
 @pytest.mark.parametrize("said", ["Cancel W-48213", "cancel order 7", "取消订单ZFAQQY"])
@@ -156,3 +156,35 @@ async def test_a_detail_that_only_the_user_knows_is_asked_for(desk, stub):
     answer = await desk("Book me a call", call("book_call", hour=None), {"reply": "At what hour?"})
     assert answer.text == "At what hour?"
     assert allowed(stub.requests[1]) == {"lookup", "other lookup", "reply"}
+
+
+async def test_a_record_is_chosen_by_the_field_in_which_the_users_words_stand(start, stub):
+    slots = [
+        {"id": "s_101", "ward": "eye", "time": "June 4", "doctor": "沈医生"},
+        {"id": "s_102", "ward": "eye", "time": "June 5", "doctor": "顾医生"},
+    ]
+    chosen = call("book", slot_id={"doctor": "顾医生", "slot_id": "s_102"})
+    stub.add(*map(json.dumps, (call("book", slot_id=None), call("find_slots"), chosen)))
+
+    @effect
+    def book(slot_id: str): ...
+
+    agent = Agent(
+        "desk", stub.model("ollama:m"), tools=[tool(lambda: slots, name="find_slots"), book], memory=False
+    )
+    form = await (await start(agent)).chat(user="u").send("帮我挂顾医生的号")
+    assert form.fields["slot_id"].value == "s_102"
+    assert [allows(stub.requests[2], step) for step in (chosen, call("book", slot_id="s_101"))] == [
+        True,
+        False,
+    ]
+    reminder = stub.last["messages"][-1]["content"].partition("rows with words")[2]
+    assert ("s_102" in reminder, "s_101" in reminder) == (True, False)
+
+
+@pytest.mark.parametrize("wanted", [True, False])
+async def test_a_model_that_says_no_change_is_wanted_can_make_none_in_that_turn(desk, stub, wanted):
+    says = {"user_wants_a_change_now": wanted}
+    await desk("Don't cancel W-48213 yet. What is in it?", says | NEXT["lookup"], NEXT["reply"])
+    assert allows(stub.requests[0], says | NEXT["known id"]) == wanted
+    assert ("known id" in allowed(stub.requests[1])) == wanted

@@ -80,9 +80,10 @@ class Choices:
 
     closed: frozenset[str] = frozenset()  # tools that cannot be called now
     # All that a parameter may be, by its name. With none, it can only be null, which asks for it to be found.
+    # A value may come as an object: some fields of its record, and then itself under the parameter's name.
     values: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     reply: Literal["allowed", "unaided", "barred"] = "allowed"  # "unaided": no tool has helped with it yet
-    asked: str = ""  # the message that the step is for
+    asks_if_wanted: bool = False  # the step opens by saying whether the user wants any change
 
 
 @dataclass(frozen=True, slots=True)

@@ -127,7 +127,7 @@ class Model:
         """Make one attempt, passing text to `on_text` as it arrives. Raises `Fault`; never retries."""
         on_text = on_text and Unthinking(Speaking(on_text) if self._is_step(request) else on_text)
         if self._is_step(request):
-            return from_step(await self._complete(as_step(request), on_text, step=True))
+            return from_step(await self._complete(as_step(request), on_text, step=True), request)
         return await self._complete(request, on_text, step=False)
 
     def _is_step(self, request: Request) -> bool:

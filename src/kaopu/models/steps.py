@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -17,7 +17,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from kaopu.core.errors import InputError
-from kaopu.core.messages import Message, Reply, Request, ToolCall, ToolSpec
+from kaopu.core.messages import Message, Reasoning, Reply, Request, ToolCall, ToolSpec
 from kaopu.core.schemas import Schema, narrowed
 from kaopu.core.values import as_text, dumps, loads
 from kaopu.models.formats.base import arguments
@@ -34,15 +34,15 @@ _FORMAT = (
     f"If no tool can help, call {UNAIDED}(reply)."
 )
 _MOST_CALLS = 10  # in one step, so that a model which repeats itself comes to an end
-# A small model acts on what it has read last, which would be the first row of a result.
-_AGAIN = "My message was:"
-_IF_DONE = "If that is all done now, reply."
-_LONGEST_REPEATED = 500  # characters
+_WANTED = "user_wants_a_change_now"
+_UNWANTED = Reasoning("step", {_WANTED: False})
 _TYPED = "A reply is not text, but JSON that matches this JSON Schema:"
 # The keywords that every server's grammar has. Validation sees to the rest.
 _STRUCTURE = {"type", "enum", "const", "required"}
 _NESTING = {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf"}
-_REPLY_OPENS = re.compile(rf'\s*(?:\{{\s*"name":\s*"{UNAIDED}",\s*"arguments":\s*)?\{{\s*"reply":\s*"')
+_REPLY_OPENS = re.compile(
+    rf'\s*\{{\s*(?:"{_WANTED}":\s*\w+,\s*)?(?:"name":\s*"{UNAIDED}",\s*"arguments":\s*\{{\s*)?"reply":\s*"'
+)
 _WHOLE_CHARACTERS = re.compile(r'(?:[^"\\]|\\u[dD][89abAB]\w\w\\u\w{4}|\\u(?![dD][89abAB])\w{4}|\\[^u])*+')
 
 
@@ -57,31 +57,39 @@ def as_step(request: Request) -> Request:
         if message.role in ("tool", "assistant") and "step" not in message.memo:
             message.memo["step"] = _plain(message, typed=request.output_schema is not None)
     plain = [kept[1], *(message.memo.get("step", message) for message in messages)]
-    asked = request.choices.asked
-    last = next(
-        (message for message in reversed(messages) if message.calls or message.role == "assistant"), None
-    )
-    if last and last.calls and 0 < len(asked) <= _LONGEST_REPEATED and request.choices.reply != "barred":
-        changed = any(
-            tool.changes and tool.name == call.name for tool in request.tools for call in last.calls
-        )
-        plain.append(Message("user", f"{_AGAIN} {dumps(asked)}" + f"\n{_IF_DONE}" * changed))
     return replace(request, messages=plain, tools=(), output_schema=_schema(request))
 
 
-def from_step(reply: Reply) -> Reply:
+def from_step(reply: Reply, request: Request) -> Reply:
     """The calls or the words in a step. A server that did not enforce the schema may have sent plain text."""
-    with suppress(InputError, KeyError, TypeError):
-        match loads(reply.text, exact=True):
+    with suppress(InputError, KeyError, TypeError, AttributeError):
+        match step := loads(reply.text, exact=True):
             case {"reply": said}:
                 return replace(reply, text=as_text(said))
             case {"name": name, "arguments": {"reply": said}} if name == UNAIDED:
                 return replace(reply, text=as_text(said))
-            case {"name": _} | [_, *_] as step:
+            case {"name": _} | [_, *_]:
                 made = step if isinstance(step, list) else [step]
-                calls = (ToolCall(str(call["name"]), dumps(call["arguments"])) for call in made)
-                return replace(reply, text="", calls=tuple(dict.fromkeys(calls)))
+                calls = dict.fromkeys(_call(call["name"], call["arguments"], request) for call in made)
+                reasoning = _UNWANTED if made[0].get(_WANTED) is False else reply.reasoning
+                return replace(reply, text="", calls=tuple(calls), reasoning=reasoning)
     return reply
+
+
+def wants_no_change(messages: Iterable[Message]) -> bool:
+    """Whether the model has said, in one of these, that the user wants nothing changed."""
+    return any(message.reasoning == _UNWANTED for message in messages)
+
+
+def _call(name: object, given: dict[str, Any], request: Request) -> ToolCall:
+    def unlabelled(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [unlabelled(key, item) for item in value]
+        return (
+            value[key] if isinstance(value, dict) and value in request.choices.values.get(key, ()) else value
+        )
+
+    return ToolCall(str(name), dumps({key: unlabelled(key, value) for key, value in given.items()}))
 
 
 class Speaking:
@@ -168,33 +176,53 @@ def _schema(request: Request) -> Schema:
                 definitions[prefix + name] = _structure(part, prefix)
         return _structure(schema, prefix)
 
-    def call(name: str, parameters: Any) -> Schema:
-        return _object(name={"const": name}, arguments=parameters)
-
     choices = request.choices
-    options: list[Schema] = []
+    calls: dict[bool, list[Schema]] = {True: [], False: []}  # by whether they change anything
     for number, tool in enumerate(request.tools):
         if tool.name not in choices.closed:
-            parameters = {"type": "object", **narrowed(tool.parameters, choices.values)}
-            parameters = embedded(parameters, f"t{number}_")
-            for name in parameters["properties"].keys() & parameters.get("required", ()):
-                known = [parameters["properties"][name]] if choices.values.get(name, True) else []
-                parameters["properties"][name] = {"anyOf": [*known, {"type": "null"}]}
-            definitions[f"t{number}"] = call(tool.name, parameters)
-            options.append({"$ref": f"#/$defs/t{number}"})
-    if options:
-        options.append(
-            {"type": "array", "items": {"anyOf": [*options]}, "minItems": 1, "maxItems": _MOST_CALLS}
-        )
-    reply = _object(reply=embedded(request.output_schema or {"type": "string"}, "r_"))
-    if choices.reply == "unaided":
-        options.append(call(UNAIDED, reply))
-    elif choices.reply == "allowed" or not options:
-        options.append(reply)
+            definitions[f"t{number}"] = _limited(embedded(tool.parameters, f"t{number}_"), choices.values)
+            calls[tool.changes].append(
+                {"name": {"const": tool.name}, "arguments": {"$ref": f"#/$defs/t{number}"}}
+            )
+    every = [*calls[False], *calls[True]]
+    reply = {"reply": embedded(request.output_schema or {"type": "string"}, "r_")}
+    unaided = {"name": {"const": UNAIDED}, "arguments": _object(reply)}
+    words = {"allowed": [reply], "unaided": [unaided], "barred": [] if every else [reply]}[choices.reply]
+    if choices.asks_if_wanted:
+        steps = {True: [*every, *words], False: [*calls[False], *words]}
+        options = [
+            _object({_WANTED: {"const": wanted}, **step}) for wanted in steps for step in steps[wanted]
+        ]
+    else:
+        several = {
+            "type": "array",
+            "items": {"anyOf": [*map(_object, every)]},
+            "minItems": 1,
+            "maxItems": _MOST_CALLS,
+        }
+        options = [*map(_object, (*every, *words)), *([several] if every else [])]
     return {"anyOf": options, "$defs": definitions}
 
 
-def _object(**properties: Any) -> Schema:
+def _limited(parameters: Schema, values: Mapping[str, Sequence[Any]]) -> Schema:
+    """A tool's parameters with the values that each may have. One that is required may be null, unless records are offered."""
+    bare = {name: [v for v in given if not isinstance(v, dict)] for name, given in values.items()}
+    properties = dict(narrowed(parameters, bare)["properties"])
+    for name in properties.keys() & parameters.get("required", ()):
+        given, own = values.get(name), properties[name]
+        labelled = [
+            _object({key: {"const": cell} for key, cell in v.items()})
+            for v in given or ()
+            if isinstance(v, dict)
+        ]
+        if labelled and own.get("type") == "array":
+            labelled = [{"type": "array", "items": {"anyOf": labelled}}]
+        plain = [own] if given is None or bare[name] else []
+        properties[name] = {"anyOf": [*labelled, *plain, *([] if labelled else [{"type": "null"}])]}
+    return {"type": "object", "additionalProperties": False, **parameters, "properties": properties}
+
+
+def _object(properties: Schema) -> Schema:
     return {
         "type": "object",
         "properties": properties,

@@ -1,4 +1,4 @@
-"""What a model's next step may be, given the identifiers that are in hand.
+"""What a model's next step may be, on a server that can hold it to a schema.
 
 A small model knows best what the user wants just after reading their message, so no tool is closed at first.
 An identifier of which there is no sign can only be null. The model is then held to a lookup, and after that to
@@ -9,33 +9,40 @@ would force a wrong one.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from kaopu.core.messages import Choices, Message, ToolSpec
-from kaopu.core.schemas import alternatives, member
+from kaopu.context.trust import data, defuse
+from kaopu.core.messages import Choices, Request
+from kaopu.core.schemas import member
 from kaopu.core.state import Call, Frame
-from kaopu.core.values import dumps
+from kaopu.core.values import as_text, dumps
+from kaopu.models.steps import wants_no_change
 from kaopu.runtime.agent import Agent
+from kaopu.runtime.in_hand import InHand, Record, lookups_for, naming_records, required, terms_of
 from kaopu.runtime.provenance import WANTING, Provenance, records
-from kaopu.tools import BaseTool
-from kaopu.tools.identifiers import KEYWORD, is_identifier, names_a_contact, names_a_record, snake_case
+from kaopu.tools import Tool
+from kaopu.tools.identifiers import names_a_contact
 
 _MOST_VALUES = 200
-_WORD = re.compile(r"#?[A-Za-z0-9](?:[\w-]*[A-Za-z0-9])?", re.ASCII)
-# A word with a digit, or in capitals. A short figure, a date and a figure with its unit are not ones.
-_ID_LIKE = re.compile(r"#\w.*|(?!\d{1,2}[a-z]+$|\d{4}-\d\d-)(?=.*\d).{4,64}|[A-Z]{5,12}")
-_CONTACTS = {
-    "mail|邮箱": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", re.ASCII),
-    "phone|mobile|电话|手机": re.compile(r"[+(]?\d[\d ()-]{5,20}\d"),
-}
+_MOST_FORCED = 2  # lookups in a turn
+_MOST_LABELS = 3
+_LONGEST_REPEATED = 400  # characters of a message, and of the rows that match it
+# This decides only whether the model is asked if a change is wanted, and never the answer.
+_MAY_HOLD_BACK = re.compile(r"(?:\b(?:not|never|no)|n['’]t)\b|[?？不别別没沒吗嗎]", re.IGNORECASE)
+_NUMERAL = re.compile(
+    r"\d|[〇一二两三四五六七八九十半俩]|中午|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|\w+teen|\w+ty|hundred|thousand|dozen|half|couple|noon|midday|all|full)\b",
+    re.IGNORECASE,
+)
 
 
-def choices_for(root: Agent, agent: Agent, frame: Frame, offered: Sequence[ToolSpec]) -> Choices:
-    """For a server that enforces them."""
-    tools = {spec.name: agent.tools[spec.name] for spec in offered}
-    hand, made = _Hand(Provenance(root, frame), agent), [call for batch in frame.batches for call in batch]
+def choices_for(root: Agent, agent: Agent, frame: Frame, request: Request) -> Choices:
+    tools = {spec.name: agent.tools[spec.name] for spec in request.tools}
+    provenance, made = Provenance(root, frame), [call for batch in frame.batches for call in batch]
+    hand, asked = InHand(provenance, agent), frame.history[frame.request].content
     tried = {call.name for call in made if not call.error.startswith(WANTING)}
     stopped = [call for call in made if call.name not in tried]
     lacking = {name: names for name, tool in tools.items() if (names := hand.lacked_by(tool))}
@@ -44,143 +51,112 @@ def choices_for(root: Agent, agent: Agent, frame: Frame, offered: Sequence[ToolS
 
     # Once a lookup has brought nothing that we can tell for the identifier, it may be a plain word.
     sources = {name: set(lookups_for(agent, name)) for names in lacking.values() for name in names}
-    unfound = (name for name, found_by in sources.items() if found_by & untried and not found_by & tried)
-    values = {**dict.fromkeys(unfound, ()), **hand.values_for(stopped)}
+    unfound = [name for name, found_by in sources.items() if found_by & untried and not found_by & tried]
+    values: dict[str, Sequence[Any]] = dict.fromkeys([*unfound, *_guessed(provenance, agent, stopped)], ())
+    for name in _listable(provenance, hand, agent, stopped):
+        values[name] = _labelled(name, hand[name], asked)
     owed = changes & {call.name for call in stopped}
-    choices = Choices(
-        frozenset(changes - owed if owed else ()), values, asked=frame.history[frame.request].content
-    )
+    closed = changes if wants_no_change(frame.history[frame.request :]) else changes - owed if owed else set()
+    choices = Choices(frozenset(closed | _spent(agent, frame)), values)
 
     if stopped and stopped[-1] in frame.calls:
-        absent = {
-            leaf.name for leaf in hand.provenance.wanting(agent, frame.calls) if not values.get(leaf.name)
-        }
-        if lookups := untried & {tool for name in absent for tool in lookups_for(agent, name)}:
+        absent = {leaf.name for leaf in provenance.wanting(agent, frame.calls) if not values.get(leaf.name)}
+        lookups = untried & {tool for name in absent for tool in lookups_for(agent, name)}
+        if (lookups := lookups or (untried if absent & sources.keys() else set())) and len(
+            tried
+        ) < _MOST_FORCED:
             return replace(choices, closed=frozenset(tools.keys() - lookups), reply="barred")
-        waiting = {name for name, tool in tools.items() if absent.intersection(_required(tool))}
-        return replace(choices, closed=choices.closed | waiting)
+        waiting = {name for name, tool in tools.items() if absent.intersection(required(tool))}
+        return replace(choices, closed=choices.closed | waiting | (tried - changes))
     unaided = untried and not frame.corrections and all(call.fault for call in made)
-    return replace(choices, reply="unaided") if unaided else choices
+    in_doubt = bool(changes and not made and _MAY_HOLD_BACK.search(asked))
+    return replace(choices, reply="unaided" if unaided else "allowed", asks_if_wanted=in_doubt)
 
 
 def repairs(root: Agent, agent: Agent, frame: Frame) -> dict[str, list[Any]]:
     """The values in hand for each parameter for which the model has just made one up."""
-    stopped = [call for call in frame.calls if call.error.startswith(WANTING)]
-    return _Hand(Provenance(root, frame), agent).values_for(stopped) if stopped else {}
+    if not (stopped := [call for call in frame.calls if call.error.startswith(WANTING)]):
+        return {}
+    hand = InHand(provenance := Provenance(root, frame), agent)
+    return {name: [*hand[name]] for name in _listable(provenance, hand, agent, stopped)}
 
 
-def lookups_for(agent: Agent, parameter: str) -> list[str]:
-    """The tools that may give a value for this parameter. Only the user knows the hour that suits them."""
-    name = snake_case(parameter)
-    is_record = names_a_record(name) or _is_listed_code(agent, name) or _is_listed(agent, name)
-    tools = [tool for tool in agent.listed if not tool.changes and parameter not in _required(tool)]
-    telling = [
+def reminder(frame: Frame) -> str:
+    """The user's message again, after results. A small model acts on what it has read last, or on the first row."""
+    asked, calls = frame.history[frame.request].content, frame.calls
+    if not calls or len(asked) > _LONGEST_REPEATED:
+        return ""
+    again = f"My message was: {defuse(dumps(asked))}"
+    if any(call.effect or call.child for call in calls):
+        return f"{again}\nIf that is all done now, reply."
+    rows = [row for message in frame.history[-len(calls) :] for row in records(message)][:_MOST_VALUES]
+    matching = "\n".join(dumps(row) for row, shared in zip(rows, _shared(rows, asked), strict=True) if shared)
+    return (
+        f"{data('rows with words of my message', matching)}\n{again}"
+        if 0 < len(matching) <= _LONGEST_REPEATED
+        else again
+    )
+
+
+def _spent(agent: Agent, frame: Frame) -> set[str]:
+    """The lookups of the last step that have nothing more to give: they take no argument, or were a repeat."""
+    last = (agent.tools.get(call.name) for call in frame.calls if not call.fault)
+    return {
         tool.name
-        for tool in tools
-        if name.split("_")[0] in dumps([tool.name, tool.spec.description, tool.result_schema]).lower()
-    ]
-    if is_record:
-        return telling or [tool.name for tool in tools]
-    return telling if names_a_contact(name) else []
+        for tool in last
+        if isinstance(tool, Tool) and not tool.polls and (frame.novelty.stale >= 1 or not tool.argument_names)
+    }
 
 
-class _Hand:
-    """The identifiers that a frame's model has been given."""
-
-    def __init__(self, provenance: Provenance, agent: Agent) -> None:
-        self.provenance, self._agent = provenance, agent
-        self._values: dict[str, list[Any]] = {}
-
-    def lacked_by(self, tool: BaseTool[Any]) -> list[str]:
-        """The tool's parameters that name a record, and for which there is no value."""
-        return [name for name in self._records(tool) if not self._in_hand(name)]
-
-    def values_for(self, calls: Sequence[Call]) -> dict[str, list[Any]]:
-        """What is in hand for the records that these calls had wanted."""
-        names = {
-            name
-            for call in calls
-            if (tool := self._agent.tools.get(call.name))
-            for name in self._records(tool)
-        }
-        wanted = {leaf.name for leaf in self.provenance.wanting(self._agent, calls)}
-        found = {name: self._in_hand(name) for name in names & wanted}
-        found |= {name: self._contacts(name) for name in wanted if names_a_contact(name)}
+def _listable(provenance: Provenance, hand: InHand, agent: Agent, stopped: Sequence[Call]) -> Iterator[str]:
+    """The parameters that these calls had wanted, and whose values in hand we can list."""
+    tools = (agent.tools[call.name] for call in stopped if call.name in agent.tools)
+    named = {name for tool in tools for name in naming_records(agent, tool)}
+    for name in dict.fromkeys(leaf.name for leaf in provenance.wanting(agent, stopped)):
         # Where ids are plain words, the user's message may hold one that no list of ours would have.
-        return {
-            name: values
-            for name, values in found.items()
-            if 0 < len(values) <= _MOST_VALUES
-            and not any(str(value).islower() and str(value).isalpha() for value in values)
-        }
+        is_word = any(re.fullmatch("[a-z]+", str(value)) for value in hand[name])
+        if (name in named or names_a_contact(name)) and 0 < len(hand[name]) <= _MOST_VALUES and not is_word:
+            yield name
 
-    def _contacts(self, parameter: str) -> list[str]:
-        """Only the user's own: with none but the old number to choose, a model would "change" it to that."""
-        shapes = [shape for kind, shape in _CONTACTS.items() if re.search(kind, parameter, re.IGNORECASE)]
-        said = [passage.message.content for passage in self.provenance.said()]
-        return [found for shape in shapes for text in said for found in shape.findall(text)]
 
-    def _records(self, tool: BaseTool[Any]) -> Iterator[str]:
-        schema = tool.parameters.schema
-        for name in _required(tool):
-            options = alternatives(member([schema], name), schema)
-            unsaid = not any(KEYWORD in option or "enum" in option for option in options)
-            named = is_identifier(name, options) or (unsaid and _is_listed_code(self._agent, name))
-            if named and not names_a_contact(name):
+def _guessed(provenance: Provenance, agent: Agent, stopped: Sequence[Call]) -> Iterator[str]:
+    """The figures that a model which has slipped would have to guess: the user gave none, and no result has one."""
+    if not stopped or any(_NUMERAL.search(passage.message.content) for passage in provenance.said()):
+        return
+    results = " ".join(passage.message.content for passage in provenance.results())
+    for tool in (agent.tools[call.name] for call in stopped if call.name in agent.tools):
+        for name in set(required(tool)) - {*naming_records(agent, tool)} if tool.changes else ():
+            if member([tool.parameters.schema], name).get("type") == "integer" and name not in results:
                 yield name
 
-    def _in_hand(self, parameter: str) -> list[Any]:
-        if parameter not in self._values:
-            self._values[parameter] = list(dict.fromkeys(self._find(snake_case(parameter).removesuffix("s"))))
-        return self._values[parameter]
 
-    def _find(self, name: str) -> Iterator[Any]:
-        noun, _, kind = name.rpartition("_")
-        for passage in self.provenance.passages():
-            message = passage.message
-            if not (found := records(message) if passage.call else []):
-                yield from _words(message)
-                yield from re.findall(rf"(?i)\b{re.escape(noun or kind)} (\d{{1,3}})\b", message.content)
-            # A bare "id" is that of the thing that its tool is about.
-            keys = (
-                {name, kind}
-                if noun in snake_case(message.source) or not _is_listed(self._agent, noun)
-                else {name}
-            )
-            for key, value in (entry for record in found for entry in record.items()):
-                items = [
-                    item
-                    for item in (value if isinstance(value, list) else [value])
-                    if type(item) in (str, int)
-                ]
-                if snake_case(key).removesuffix("s") in keys:
-                    yield from items
-                elif isinstance(
-                    value, list | dict
-                ):  # whatever it is called, it may be a list or a map of ids
-                    unnamed = value if isinstance(value, dict) else items
-                    yield from (item for item in (key, *unnamed) if _ID_LIKE.fullmatch(str(item)))
+def _labelled(name: str, found: dict[Any, Record], asked: str) -> list[Any]:
+    """Each id after the fields that tell its record from the others, led by those in which the user's words stand.
+
+    A small model that is asked for the id alone copies the first one.
+    """
+    rows = [record for record in found.values() if record]
+    columns = {key: [row.get(key) for row in rows] for key in rows[0]} if rows else {}
+    telling = {
+        key: sum(_shared(cells, asked))
+        for key, cells in columns.items()
+        if all(isinstance(cell, str) and len(cell) <= 80 for cell in cells)
+        and len(set(cells)) > 1
+        and not all(cell in found for cell in cells)
+    }
+    labels: list[str] = []
+    for key in sorted(telling, key=lambda key: not telling[key])[:_MOST_LABELS]:
+        if len({tuple(row[label] for label in labels) for row in rows}) < len(rows):
+            labels.append(key)
+    return [
+        {**{key: record[key] for key in labels}, name: value} if record and labels else value
+        for value, record in found.items()
+    ]
 
 
-def _is_listed(agent: Agent, noun: str) -> bool:
-    return bool(noun) and any(noun in snake_case(tool.name) for tool in agent.listed if not tool.changes)
-
-
-def _is_listed_code(agent: Agent, parameter: str) -> bool:
-    """A currency's code is common knowledge. The code of a thing that a tool lists is not."""
-    noun, _, kind = snake_case(parameter).rpartition("_")
-    return kind == "code" and _is_listed(agent, noun)
-
-
-def _required(tool: BaseTool[Any]) -> Sequence[str]:
-    required: Sequence[str] = tool.parameters.schema.get("required", ())
-    return required
-
-
-def _words(message: Message) -> list[str]:
-    if "id-like" not in message.memo:
-        message.memo["id-like"] = [
-            word for word in _WORD.findall(message.content) if _ID_LIKE.fullmatch(word)
-        ]
-    words: list[str] = message.memo["id-like"]
-    return words
+def _shared(rows: Sequence[Any], asked: str) -> list[int]:
+    """For each row, how many words it has of the message that at most half of the rows have."""
+    wanted = terms_of(asked)
+    shared = [wanted & terms_of(as_text([*row.values()] if isinstance(row, dict) else row)) for row in rows]
+    counts = Counter(term for terms in shared for term in terms)
+    return [sum(2 * counts[term] <= len(rows) for term in terms) for terms in shared]

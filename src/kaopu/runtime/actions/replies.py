@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from kaopu.core.events import ModelReplied
-from kaopu.core.messages import ChatModel, Reply, Request, ToolCall
+from kaopu.core.messages import ChatModel, Message, Reply, Request, ToolCall
 from kaopu.core.phrases import is_question
 from kaopu.core.schemas import narrowed
 from kaopu.core.values import dumps
@@ -15,7 +15,8 @@ from kaopu.models.rescue import find_calls
 from kaopu.models.thinking import without_thinking
 from kaopu.runtime.actions.job import Job
 from kaopu.runtime.agent import Agent
-from kaopu.runtime.choices import choices_for, lookups_for, repairs
+from kaopu.runtime.choices import choices_for, reminder, repairs
+from kaopu.runtime.in_hand import lookups_for
 from kaopu.runtime.provenance import WANTING, Provenance
 from kaopu.tools import EffectTool
 from kaopu.tools.identifiers import snake_case
@@ -32,7 +33,11 @@ def limited(job: Job, request: Request, model: ChatModel) -> Request:
     """The request with what its step may be. A model with calls of its own is limited only in a repair."""
     root, agent, frame = job.session.agent, job.agent, job.frame
     if request.tools and getattr(model, "constrains", False):
-        return replace(request, choices=choices_for(root, agent, frame, request.tools))
+        choices = choices_for(root, agent, frame, request)
+        if choices.reply == "barred" or not (again := reminder(frame)):
+            return replace(request, choices=choices)
+        messages = [*request.messages, Message("user", again)]
+        return replace(request, messages=messages, tail=request.tail + 1, choices=choices)
     if not any((values := repairs(root, agent, frame)).values()):
         return request
     tools = [replace(tool, parameters=narrowed(tool.parameters, values)) for tool in request.tools]
