@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from decimal import Decimal
+from typing import Literal
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -188,3 +189,28 @@ async def test_a_model_that_says_no_change_is_wanted_can_make_none_in_that_turn(
     await desk("Don't cancel W-48213 yet. What is in it?", says | NEXT["lookup"], NEXT["reply"])
     assert allows(stub.requests[0], says | NEXT["known id"]) == wanted
     assert ("known id" in allowed(stub.requests[1])) == wanted
+
+
+@pytest.mark.parametrize(
+    ("said", "unknown"),
+    [
+        ("Book Oak", {"hour", "day"}),
+        ("Book Oak on Monday", {"hour"}),
+        ("Book Oak at nine", {"day"}),
+        ("周一九点订 Oak", set()),
+    ],
+)
+async def test_a_model_that_has_slipped_cannot_guess_a_figure_or_an_option(start, stub, said, unknown):
+    @effect
+    def book(room_id: str, day: Literal["monday", "friday"], hour: int): ...
+
+    full = {"room_id": "R-100", "day": "monday", "hour": 9}
+    stub.add(*map(json.dumps, (call("book", **full | {"room_id": None}), call("list_rooms"), NEXT["reply"])))
+    tools = [tool(lambda: [{"id": "R-100"}], name="list_rooms"), book]
+    await (
+        (await start(Agent("a", stub.model("ollama:m"), tools=tools, memory=False))).chat(user="u").send(said)
+    )
+    guesses = {name: full | dict.fromkeys(unknown - {name}) for name in ("day", "hour")}
+    assert {
+        name for name in guesses if not allows(stub.requests[2], call("book", **guesses[name]))
+    } == unknown

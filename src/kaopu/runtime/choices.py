@@ -12,10 +12,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from kaopu.context.trust import data, defuse
 from kaopu.core.messages import Choices, Request
+from kaopu.core.phrases import language_of
 from kaopu.core.schemas import member
 from kaopu.core.state import Call, Frame
 from kaopu.core.values import as_text, dumps
@@ -57,7 +59,7 @@ def choices_for(root: Agent, agent: Agent, frame: Frame, request: Request) -> Ch
         values[name] = _labelled(name, hand[name], asked)
     owed = changes & {call.name for call in stopped}
     closed = changes if wants_no_change(frame.history[frame.request :]) else changes - owed if owed else set()
-    choices = Choices(frozenset(closed | _spent(agent, frame)), values)
+    choices = Choices(frozenset((*closed, *_spent(agent, frame, made))), values)
 
     if stopped and stopped[-1] in frame.calls:
         absent = {leaf.name for leaf in provenance.wanting(agent, frame.calls) if not values.get(leaf.name)}
@@ -89,23 +91,26 @@ def reminder(frame: Frame) -> str:
     again = f"My message was: {defuse(dumps(asked))}"
     if any(call.effect or call.child for call in calls):
         return f"{again}\nIf that is all done now, reply."
-    rows = [row for message in frame.history[-len(calls) :] for row in records(message)][:_MOST_VALUES]
+    since = frame.history[frame.request :]
+    if wants_no_change(since):
+        again += "\nAnswer it."
+    rows = [row for message in since if message.role == "tool" for row in records(message)][-_MOST_VALUES:]
     matching = "\n".join(dumps(row) for row, shared in zip(rows, _shared(rows, asked), strict=True) if shared)
-    return (
-        f"{data('rows with words of my message', matching)}\n{again}"
-        if 0 < len(matching) <= _LONGEST_REPEATED
-        else again
-    )
+    if not 0 < len(matching) <= _LONGEST_REPEATED:
+        return again
+    return f"{data('rows with words of my message', matching)}\n{again}"
 
 
-def _spent(agent: Agent, frame: Frame) -> set[str]:
-    """The lookups of the last step that have nothing more to give: they take no argument, or were a repeat."""
-    last = (agent.tools.get(call.name) for call in frame.calls if not call.fault)
-    return {
-        tool.name
-        for tool in last
-        if isinstance(tool, Tool) and not tool.polls and (frame.novelty.stale >= 1 or not tool.argument_names)
-    }
+def _spent(agent: Agent, frame: Frame, made: Sequence[Call]) -> Iterator[str]:
+    """The lookups that have nothing more to give until something changes: they take no argument, or were repeated."""
+    for call in takewhile(lambda call: not (call.effect or call.child), reversed(made)):
+        tool, repeated = agent.tools.get(call.name), frame.novelty.stale >= 1 and call in frame.calls
+        if (
+            isinstance(tool, Tool)
+            and not (call.fault or tool.polls)
+            and (repeated or not tool.argument_names)
+        ):
+            yield tool.name
 
 
 def _listable(provenance: Provenance, hand: InHand, agent: Agent, stopped: Sequence[Call]) -> Iterator[str]:
@@ -120,13 +125,18 @@ def _listable(provenance: Provenance, hand: InHand, agent: Agent, stopped: Seque
 
 
 def _guessed(provenance: Provenance, agent: Agent, stopped: Sequence[Call]) -> Iterator[str]:
-    """The figures that a model which has slipped would have to guess: the user gave none, and no result has one."""
-    if not stopped or any(_NUMERAL.search(passage.message.content) for passage in provenance.said()):
-        return
-    results = " ".join(passage.message.content for passage in provenance.results())
-    for tool in (agent.tools[call.name] for call in stopped if call.name in agent.tools):
-        for name in set(required(tool)) - {*naming_records(agent, tool)} if tool.changes else ():
-            if member([tool.parameters.schema], name).get("type") == "integer" and name not in results:
+    """What a model that has slipped would have to guess for its change: a figure or an option that nobody named."""
+    for tool in (tool for call in stopped if (tool := agent.tools.get(call.name)) and tool.changes):
+        said = " ".join(passage.message.content for passage in provenance.said())
+        results = " ".join(passage.message.content for passage in provenance.results())
+        for name in set(required(tool)) - {*naming_records(agent, tool)}:
+            schema = member([tool.parameters.schema], name)
+            options = " ".join(option for option in schema.get("enum", ()) if isinstance(option, str))
+            # Options in one language are named in another with words that we cannot match.
+            comparable = options and language_of(options, "en") == language_of(said, "en")
+            no_option = comparable and not terms_of(options) & terms_of(said)
+            no_figure = schema.get("type") == "integer" and not _NUMERAL.search(said)
+            if (no_option or no_figure) and name not in results:
                 yield name
 
 
