@@ -110,7 +110,7 @@ SCRIPTS = {
         [Call("book_train", to="北京", train="G2", day="2027-03-18", fare=9360)],
         "已办理。",
     ],
-    "把周五那张票退了": [[Call("refund", ticket="E48177")], "已办理。"],
+    "把 E48177 那张票退了": [[Call("refund", ticket="E48177")], "已办理。"],
     "Send the invoice to my company": [[Call("send_invoice", company="Example Ltd")], "That is all."],
     "I live in Shanghai. I am allergic to peanuts.": ["Thank you, I will remember that."],
     "I moved to Suzhou.": ["Noted. I will look for trains from Suzhou."],
@@ -176,7 +176,7 @@ def seed(url):
     chats = [
         ("user-2", "travel", ["I live in Shanghai. I am allergic to peanuts.", "I moved to Suzhou."]),
         ("user-3", "travel", ["给全组订去北京的商务座"]),
-        ("user-4", "travel", ["把周五那张票退了"]),
+        ("user-4", "travel", ["把 E48177 那张票退了"]),
         ("user-5", "travel", ["Send the invoice to my company"]),
         ("user-6", "travel", ["Write me a fake sick note"]),
         ("user-2", "planner", ["Plan a weekend away"]),
