@@ -27,6 +27,8 @@ WRITTEN = [
     "<tool_call>\n<function=get_order>\n<parameter=order_id>\nA1\n</parameter>\n</function>\n</tool_call>",
     '✿FUNCTION✿: get_order\n✿ARGS✿: {"order_id": "A1"}',
     f"<|python_tag|>{CALL}",
+    '<|python_start|>get_order(order_id="A1")<|python_end|>',
+    '我来查一下<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>get_order<｜tool▁sep｜>{"order_id": "A1"}<｜tool▁call▁end｜>',
     "<tool_call>get_order\n<arg_key>order_id</arg_key>\n<arg_value>A1</arg_value>\n</tool_call>",
 ]
 MENTIONED = [
@@ -34,6 +36,7 @@ MENTIONED = [
     f"A call looks like this:\n```json\n{CALL}\n```",
     f"例如：\n<tool_call>{CALL}</tool_call>",
     f"This is the request.\n```json\n{CALL}\n```\nIt fetches one order.",
+    "<tool_call> is the tag that wraps a call.",
     "The tag `<tool_call>` wraps a call.",
     '{"name": "Ann", "age": 30}',
     '{"name": "get_order", "description": "Gets one.", "parameters": {"type": "object"}}',

@@ -214,3 +214,14 @@ async def test_a_model_that_has_slipped_cannot_guess_a_figure_or_an_option(start
     assert {
         name for name in guesses if not allows(stub.requests[2], call("book", **guesses[name]))
     } == unknown
+
+
+async def test_a_model_that_was_told_how_to_insist_on_a_repeat_can(start, stub):
+    roll, again = call("roll"), call("roll", user_asked_again="best of three")
+    stub.add(*map(json.dumps, (roll, roll, again, NEXT["reply"])))
+    agent = Agent(
+        "a", stub.model("ollama:m"), tools=[effect(lambda: 4, name="roll", confirm=False)], memory=False
+    )
+    answer = await (await start(agent)).chat(user="u").send("Roll, best of three")
+    assert [allows(seen, again) for seen in stub.requests[1:3]] == [False, True]
+    assert len(answer.effects) == 2

@@ -158,6 +158,14 @@ async def test_a_broken_or_doubtful_call_is_corrected_and_not_shown(shop, text):
         ("pay 张三 12000", [PAY, PAY], 1),
         ("pay 张三 12000", [PAY, [PAY, PAY]], 1),
         ("pay 张三 12000", [PAY, Call("pay", amount=12000.0, payee="张三")], 1),
+        ("pay 张三 12000 for the two pizzas", [PAY, PAY], 1),
+        ("pay 张三 12000, and don't pay twice", [PAY, PAY], 1),
+        ("pay 张三 12000, then do it again", [PAY, PAY], 2),
+        (
+            "pay 张三 12000",
+            [PAY, Call("pay", payee="张三", amount="12000", user_asked_again="pay 张三 12000")],
+            1,
+        ),
         ("pay 张三 12000 twice", [PAY, PAY, PAY], 2),
         ("给张三转两笔 12000", [PAY, PAY], 2),
         (
@@ -175,7 +183,17 @@ async def test_an_effect_is_repeated_only_as_often_as_the_user_asked(start, said
     assert len(bank.paid) == times
 
 
-@pytest.mark.parametrize(("then", "times"), [("Thanks!", 1), ("Do it again", 2), ("And 12000 for May", 2)])
+@pytest.mark.parametrize(
+    ("then", "times"),
+    [
+        ("Thanks again!", 1),
+        ("再见", 1),
+        ("Did 张三 get it?", 1),
+        ("Don't do it again", 1),
+        ("Do it again", 2),
+        ("And 12000 for May", 2),
+    ],
+)
 async def test_the_next_message_repeats_an_effect_only_if_it_can_be_asking_for_that(start, then, times):
     bank = Bank()
     chat = (await start(bank.agent([PAY, "Paid."] * 2, confirm=False))).chat(user="u")
@@ -200,3 +218,47 @@ async def test_a_country_code_may_be_added_only_where_the_tool_asks_for_one(shop
     set_phone = effect(lambda phone: None, name="set_phone", description=about)
     _, chat = await shop(Call("set_phone", phone="+442079460958"), "Which country?", tools=[set_phone])
     assert isinstance(await chat.send("My number is 020 7946 0958"), outcome)
+
+
+@pytest.mark.parametrize(
+    ("said", "arguments", "outcome"),
+    [
+        ("寄到北京朝阳区建国路88号", {"address": "北京市朝阳区建国路88号"}, Confirm),
+        ("寄到北京市朝阳区建国路88号", {"address": "南京市朝阳区建国路88号"}, Answer),
+        ("To 12 Baker St, London", {"address": "12 Baker Street, London, UK"}, Confirm),
+        ("To 12 Baker St, London", {"address": "12 Baker St, Leeds"}, Answer),
+        ("To my home", {"address": {"street": "123 Main St", "country": "US"}}, Answer),
+        ("To 123 Main St", {"address": {"street": "123 Main St", "country": "US"}}, Confirm),
+        ("To Bo", {"to": "Bo <bo@example.com>"}, Answer),
+        ("To al@x.example and bo@x.example", {"to": "al@x.example, Bo <bo@x.example>"}, Confirm),
+        ("To my card", {"to": "4111 1111 1111 1111"}, Answer),
+        ("To +8613800138000", {"to": "13800138000"}, Confirm),
+        ("Order forty-two", {"order_id": 42}, Confirm),
+        ("In my time zone", {"timezone_id": "Asia/Shanghai", "encoding": "ISO-8859-1"}, Confirm),
+    ],
+)
+async def test_a_value_may_be_respelled_and_not_changed(shop, said, arguments, outcome):
+    @effect
+    def send(
+        address: str | dict = "", to: str = "", order_id: int = 0, timezone_id: str = "", encoding: str = ""
+    ): ...
+
+    _, chat = await shop(Call("send", **arguments), "Where to?", tools=[send])
+    assert isinstance(await chat.send(said), outcome)
+
+
+async def test_a_name_that_the_model_has_just_created_is_real(shop):
+    @effect(confirm=False)
+    def create(order_id: Annotated[str, Grounded(False)]): ...
+
+    _, chat = await shop(Call("create", order_id="H12345"), INVENTED, tools=[create])
+    assert isinstance(await chat.send("Make an order and cancel it"), Confirm)
+
+
+@pytest.mark.parametrize("then", [{"payee": "Al", "amount": 20}, {"payee": "Bo", "amount": 100}])
+async def test_a_refusal_of_what_the_user_asked_for_is_told_whatever_follows(start, then):
+    script = [Call("pay", payee="Bo", amount=500), Call("pay", **then), "All paid."]
+    agent = Bank().agent(script, confirm=False, check=lambda amount: amount <= 100 or "Too much.")
+    answer = await (await start(agent)).chat(user="u").send("Pay Bo 500 and Al 20")
+    assert answer.text.startswith("Not carried out: Too much.")
+    assert answer.withheld == "All paid."

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from kaopu.core.errors import Kind
+from kaopu.core.errors import InputError, Kind
 from kaopu.core.events import TurnEnded, TurnPaused
 from kaopu.core.outcomes import Answer, Failed, Status, Unsettled
 from kaopu.core.phrases import Language, Phrases, is_question
 from kaopu.core.state import Call, Effect, Frame, Turn
-from kaopu.core.values import as_text, dumps
+from kaopu.core.values import as_text, dumps, loads
 
 say = Phrases("kaopu.core")
 
@@ -133,7 +133,21 @@ def _is_false_start(effect: Effect) -> bool:
         other for other in frame.turn.effects if other.call.frame is frame and other.call.name == call.name
     ]
     failed = sum(other.call.batch == call.batch and bool(other.call.fault) for other in same)
-    return sum(other.call.batch > call.batch for other in same) >= failed
+    later = [other.call for other in same if other.call.batch > call.batch]
+    return sum(call.fault in _SLIPS or _retries(other, call) for other in later) >= failed
+
+
+def _retries(later: Call, refused: Call) -> bool:
+    """Not if a value that the user gave has made way for another of theirs, or for another figure."""
+    text = refused.frame.turn.said.text
+    try:
+        before, after = dict(loads(refused.arguments)), dict(loads(later.arguments))
+    except (InputError, TypeError, ValueError):
+        return False
+    changed = [
+        (as_text(old), as_text(after.get(name))) for name, old in before.items() if old != after.get(name)
+    ]
+    return not any(old in text and (new in text or old[:1].isdigit()) for old, new in changed)
 
 
 def _notices(effect: Effect, turn: Turn) -> list[str]:

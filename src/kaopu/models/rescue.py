@@ -24,7 +24,10 @@ from kaopu.core.messages import ToolCall
 from kaopu.core.values import as_text, dumps
 from kaopu.models.arguments import WRAPPERS, literal, parse_python, read_literal
 
-_TAG = r"<tool_calls?>|<function(?:_call)?[=>]|\[TOOL_CALLS\]|<\|python_tag\|>|✿FUNCTION✿:?|<｜tool▁calls?▁begin｜>"
+_TAG = (
+    r"<tool_calls?>|<function(?:_call)?[=>]|\[TOOL_CALLS\]|<\|python_(?:tag|start)\|>|✿FUNCTION✿:?"
+    r"|<｜tool▁calls?▁begin｜>|<｜DSML｜"
+)
 _BARE = (
     r"^[ \t]*(?:```[a-z_]*\s*)?\[?\s*"
     r"""(?:\{\s*["']?(?:name|tool|function|type|id|action|arguments|parameters)\w*["']?\s*:|(?P<name>[\w.-]+)\()"""
@@ -70,11 +73,11 @@ def find_calls(text: str, tools: Collection[str], prompt: Iterable[str] = ()) ->
         calls, end = _read_calls(text, opener.start())
         written, after = text[opener.start() : end], text[end:]
         lead = before.rstrip(" \t")
-        if (
-            before.count("```") % 2
-            or lead[-1:] not in ("", *"\n.!:。！：")
-            or (calls and _copied(written, prompt))
-        ):
+        # No sentence has a template's own token in it, unless as a quotation.
+        is_token = re.match(r"<[|｜]", opener[0]) and lead[-1:] not in "`\"'“"
+        starts = is_token or lead[-1:] in ("", *"\n.!:。！：")
+        is_prose = not calls and re.match(r" \w+ \w", text[opener.end() : opener.end() + 40])
+        if before.count("```") % 2 or not starts or is_prose or (calls and _copied(written, prompt)):
             continue
         if _AS_EXAMPLE.search(lead.rstrip().rpartition("\n")[2][-200:]):
             continue

@@ -51,8 +51,8 @@ def as_step(request: Request) -> Request:
     messages = list(request.messages)
     first = messages.pop(0) if messages and messages[0].role == "system" else Message("system")
     kept = first.memo.get("step:system")
-    if not kept or kept[0] != request.tools:
-        kept = first.memo["step:system"] = request.tools, _system(first.content, request)
+    if not kept or kept[0] != tuple(request.tools):
+        kept = first.memo["step:system"] = tuple(request.tools), _system(first.content, request)
     for message in messages:
         if message.role in ("tool", "assistant") and "step" not in message.memo:
             message.memo["step"] = _plain(message, typed=request.output_schema is not None)
@@ -188,24 +188,23 @@ def _schema(request: Request) -> Schema:
     reply = {"reply": embedded(request.output_schema or {"type": "string"}, "r_")}
     unaided = {"name": {"const": UNAIDED}, "arguments": _object(reply)}
     words = {"allowed": [reply], "unaided": [unaided], "barred": [] if every else [reply]}[choices.reply]
-    if choices.asks_if_wanted:
-        steps = {True: [*every, *words], False: [*calls[False], *words]}
-        options = [
-            _object({_WANTED: {"const": wanted}, **step}) for wanted in steps for step in steps[wanted]
-        ]
-    else:
-        several = {
-            "type": "array",
-            "items": {"anyOf": [*map(_object, every)]},
-            "minItems": 1,
-            "maxItems": _MOST_CALLS,
-        }
-        options = [*map(_object, (*every, *words)), *([several] if every else [])]
+    steps, listed = [*every, *words], every
+    if choices.asks_if_wanted:  # a list has no place for the answer, so it holds only lookups
+        answers = {True: steps, False: [*calls[False], *words]}
+        steps = [{_WANTED: {"const": wanted}, **step} for wanted in answers for step in answers[wanted]]
+        listed = calls[False]
+    several = {
+        "type": "array",
+        "items": {"anyOf": [*map(_object, listed)]},
+        "minItems": 1,
+        "maxItems": _MOST_CALLS,
+    }
+    options = [*map(_object, steps), *([several] if listed else [])]
     return {"anyOf": options, "$defs": definitions}
 
 
 def _limited(parameters: Schema, values: Mapping[str, Sequence[Any]]) -> Schema:
-    """A tool's parameters with the values that each may have. One that is required may be null, unless records are offered."""
+    """Parameters with the values that each may have. A required one may be null, unless records are offered."""
     bare = {name: [v for v in given if not isinstance(v, dict)] for name, given in values.items()}
     properties = dict(narrowed(parameters, bare)["properties"])
     for name in properties.keys() & parameters.get("required", ()):

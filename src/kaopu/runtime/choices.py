@@ -20,6 +20,7 @@ from kaopu.core.messages import Choices, Request
 from kaopu.core.phrases import language_of
 from kaopu.core.schemas import member
 from kaopu.core.state import Call, Frame
+from kaopu.core.task import HOUSEKEEPING
 from kaopu.core.values import as_text, dumps
 from kaopu.models.steps import wants_no_change
 from kaopu.runtime.agent import Agent
@@ -57,7 +58,9 @@ def choices_for(root: Agent, agent: Agent, frame: Frame, request: Request) -> Ch
     values: dict[str, Sequence[Any]] = dict.fromkeys([*unfound, *_guessed(provenance, agent, stopped)], ())
     for name in _listable(provenance, hand, agent, stopped):
         values[name] = _labelled(name, hand[name], asked)
-    owed = changes & {call.name for call in stopped}
+    # If there turns out to be no such record, another change may be right, such as making one.
+    is_void = any(not call.fault and call.result in ([], {}, None) for call in frame.calls)
+    owed = set() if is_void else changes & {call.name for call in stopped}
     closed = changes if wants_no_change(frame.history[frame.request :]) else changes - owed if owed else set()
     choices = Choices(frozenset((*closed, *_spent(agent, frame, made))), values)
 
@@ -103,7 +106,9 @@ def reminder(frame: Frame) -> str:
 
 def _spent(agent: Agent, frame: Frame, made: Sequence[Call]) -> Iterator[str]:
     """The lookups that have nothing more to give until something changes: they take no argument, or were repeated."""
-    for call in takewhile(lambda call: not (call.effect or call.child), reversed(made)):
+    for call in takewhile(
+        lambda call: not (call.effect or call.child or call.name in HOUSEKEEPING), reversed(made)
+    ):
         tool, repeated = agent.tools.get(call.name), frame.novelty.stale >= 1 and call in frame.calls
         if (
             isinstance(tool, Tool)

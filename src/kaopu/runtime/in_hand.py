@@ -20,6 +20,7 @@ Record = dict[str, Any]
 _WORD = re.compile(r"#?[A-Za-z0-9](?:[\w-]*[A-Za-z0-9])?", re.ASCII)
 # A word with a digit, or in capitals. A short figure, a date and a figure with its unit are not ones.
 _ID_LIKE = re.compile(r"#\w.*|(?!\d{1,2}[a-z]+$|\d{4}-\d\d-)(?=.*\d).{4,64}|[A-Z]{5,12}")
+_QUOTED_WORD = re.compile(r"""(["'`])[A-Za-z]+\1""")
 _CONTACTS = {
     "mail|邮箱": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", re.ASCII),
     "phone|mobile|电话|手机": re.compile(r"[+(]?\d[\d ()-]{5,20}\d"),
@@ -43,7 +44,8 @@ class InHand:
 
     def lacked_by(self, tool: BaseTool[Any]) -> list[str]:
         """The tool's parameters that name a record, and for which there is no value."""
-        return [name for name in naming_records(self._agent, tool) if not self[name]]
+        names = naming_records(self._agent, tool)
+        return [name for name in names if not (self[name] or _may_be_a_word(tool, name))]
 
     def _contacts(self, name: str) -> Iterator[tuple[Any, Record]]:
         """Only the user's own: with none but the old number to choose, a model would "change" it to that."""
@@ -109,6 +111,12 @@ def required(tool: BaseTool[Any]) -> Sequence[str]:
 def terms_of(text: str) -> set[str]:
     """Stems, and pairs of Chinese characters. One character is shared by chance."""
     return {term for term in content_terms(text[:2000]) if len(term) > 1}
+
+
+def _may_be_a_word(tool: BaseTool[Any], parameter: str) -> bool:
+    """People call an account by its name, and a description may give a value such as "primary"."""
+    described = member([tool.spec.parameters], parameter).get("description", "")
+    return bool(_QUOTED_WORD.search(f"{tool.spec.description} {described}")) or parameter.endswith("account")
 
 
 def _is_listed(agent: Agent, noun: str) -> bool:

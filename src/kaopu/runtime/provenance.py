@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
 from kaopu.core.errors import InputError, Kind
@@ -16,6 +13,7 @@ from kaopu.core.schemas import alternatives, member
 from kaopu.core.state import Call, Frame
 from kaopu.core.values import as_text, loads
 from kaopu.runtime.agent import Agent
+from kaopu.runtime.spellings import matcher
 from kaopu.runtime.untrusted import holds_whole
 from kaopu.tools import BaseTool
 from kaopu.tools.identifiers import Leaf, is_identifier, leaves, names_a_contact, names_a_record
@@ -26,12 +24,8 @@ SOURCES = ("said", "earlier", "instructed", "looked_up", "document", "remembered
 #: How the runtime begins to tell a model that a value is missing, or was made up.
 WANTING = "No call of that reply was run, for want of"
 
-_PIECES = re.compile(r"[a-z]+|[0-9]+|[^\W_]")
-_INTERNATIONAL = re.compile(r"\+|E\.?164|international|country|国际|区号", re.IGNORECASE)
-_MOST_OF = (
-    0.7  # of an address's words, which must be the user's own: a model may expand "Rd" or add a country
-)
 _LONGEST = 1000  # characters of a value that is looked for
+_NO_RESULT = ("Error (", "Not ", "The user rejected", "This was not", "A later request")
 _OUR_OWN_WORDS = f"Error ({Kind.BAD_ARGUMENTS})"
 
 
@@ -107,16 +101,26 @@ class Provenance:
                 yield from (Passage("document", Message("system", passage.text)) for passage in found)
                 yield from (Passage("remembered", Message("system", item.text)) for item in read.memories)
 
+    def _made(self, passage: Passage) -> bool:
+        """Whether this is the result of a change that went through, after which the names that it used are real."""
+        agent = self._root.at(self._frames[0])
+        tool = passage.call and agent and agent.tools.get(unwrap(passage.call)[0])
+        return bool(tool and tool.changes and not passage.message.content.startswith(_NO_RESULT))
+
     def _find(self, leaf: Leaf, tool: BaseTool[Any]) -> str | None:
         text = as_text(leaf.value)
         if len(text) > _LONGEST:
             return None
         about = f"{tool.spec.description} {_descriptions(tool.spec.parameters)}" if leaf.is_identifier else ""
-        holds = _matcher(leaf, about)
+        holds = matcher(leaf, about)
         for passage in self.passages():
             latest = passage.source == "said" and passage.message.content == self._frames[0].turn.said.text
             if not (latest or leaf.is_identifier or len(text) > 1):
                 break  # one digit stands in any text, by chance
+            if passage.call and leaf.is_identifier and self._made(passage):
+                passage = Passage(
+                    passage.source, Message("tool", f"{passage.call.arguments} {passage.message.content}")
+                )
             if holds(passage.message) and not _is_echo(passage, holds):
                 return (
                     "earlier"
@@ -166,69 +170,6 @@ def _is_echo(passage: Passage, holds: Callable[[Message], bool]) -> bool:
         if names_a_record(name) or names_a_contact(name)
     )
     return not holds(Message("tool", as_text(list(named))))
-
-
-def _matcher(leaf: Leaf, about: str) -> Callable[[Message], bool]:
-    """The test of whether a message holds this value. `about` is what the tool says of itself."""
-    text = as_text(leaf.value)
-    if not leaf.is_identifier:
-        spellings = {text, *_figures(text)}
-        return lambda message: any(
-            s in message.content and holds_whole(message.content, s) for s in spellings
-        )
-    pieces = _PIECES.findall(_fold(text))
-    spelled = "".join(pieces)
-    # Where a tool asks for an international number, the model adds a country's code and drops a trunk zero.
-    prefixes = (1, 2, 3) if text.startswith("+") and _INTERNATIONAL.search(about) else ()
-    ways = [spelled, *(zero + spelled[n:] for n in prefixes for zero in ("", "0"))]
-    is_phrase = names_a_contact(leaf.name) and "@" not in text and sum(not p.isdigit() for p in pieces) > 2
-
-    def holds(message: Message) -> bool:
-        folded, bare = _forms(message)
-        if "@" in text:  # here every dot and hyphen counts
-            return holds_whole(folded, _fold(text).strip()) or f",{_fold(text)}" in folded
-        if spelled and any(way in bare and _stands_alone(way, folded) for way in ways):
-            return True
-        if not is_phrase or message.role != "user":
-            return False
-        given = set(_PIECES.findall(folded))
-        missing = [piece for piece in pieces if piece not in given]
-        return not any(map(str.isdigit, missing)) and len(missing) <= (1 - _MOST_OF) * len(pieces)
-
-    return holds
-
-
-def _stands_alone(spelled: str, text: str) -> bool:
-    """Whether `text` has these letters and digits, however punctuated, and not as a part of a longer code."""
-    body = r"[\W_]{0,3}".join(map(re.escape, spelled))
-    before = r"(?<![a-z0-9])(?<![0-9][-_.])" if spelled[0].isascii() else ""
-    after = r"(?![a-z0-9]|[-_.][0-9])" if spelled[-1].isascii() else ""
-    return re.search(before + body + after, text) is not None
-
-
-def _forms(message: Message) -> tuple[str, str]:
-    """A message's text with case and width folded, and the same with only its letters and digits."""
-    if "folded" not in message.memo:
-        folded = _fold(message.content.replace("\\n", " "))
-        message.memo["folded"] = folded, re.sub(r"[\W_]+", "", folded)
-    forms: tuple[str, str] = message.memo["folded"]
-    return forms
-
-
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _figures(text: str) -> list[str]:
-    """Other ways to write a number: 1200.5 as 1,200.50."""
-    with suppress(InvalidOperation):
-        if len(text) < 30 and (number := Decimal(text)).is_finite() and abs(number.adjusted()) < 30:
-            exact = (f"{number.normalize():{style}f}" for style in ("", ","))
-            cents = (
-                f"{number:{style}.{n}f}" for style in ("", ",") for n in (1, 2) if round(number, n) == number
-            )
-            return [*exact, *cents]
-    return []
 
 
 def _descriptions(schema: Any) -> str:

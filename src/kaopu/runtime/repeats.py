@@ -11,6 +11,7 @@ from typing import Any
 
 from kaopu.core.errors import InputError
 from kaopu.core.outcomes import Status
+from kaopu.core.phrases import is_question
 from kaopu.core.state import Call, ChatState, Effect
 from kaopu.core.values import as_text, dumps, gist, loads
 from kaopu.runtime.untrusted import holds_whole
@@ -18,17 +19,21 @@ from kaopu.runtime.untrusted import holds_whole
 #: An argument that no effect declares, in which a model quotes the user's request for a repeat.
 AGAIN = "user_asked_again"
 
+#: How the result for a repeat begins.
+NOT_AGAIN = "Not done a second time."
+
+# These spare a model the step of quoting the user. Whatever they miss, it can still quote.
 _COUNTS = {
-    **dict.fromkeys(("twice", "double", "both", "two", "两", "兩", "二", "俩"), 2),
-    **dict.fromkeys(("thrice", "three", "三"), 3),
-    **{word: n for n, word in enumerate(("four", "five", "six", "seven", "eight", "nine", "ten"), 4)},
-    **{word: n for n, word in enumerate("四五六七八九十", 4)},
+    "twice": 2, "thrice": 3, "两": 2, "兩": 2,
+    **{
+        word: n for n, word in enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine"), 2)
+    },
+    **{word: n for n, word in enumerate("二三四五六七八九十", 2)},
 }
-_COUNT = re.compile(
-    rf"\b({'|'.join(filter(str.isascii, _COUNTS))})\b|\b(\d{{1,3}}) ?(?:times|x)\b"
-    r"|(?<![第\d])([两兩二三四五六七八九十]|\d{1,3}) ?[次遍回笔筆份张張个個单]"
-)
-_ONCE_MORE = re.compile(r"\b(?:again|another|more|same|repeat|second)\b|再|又|还要|同样|重复")
+_NUMBER = rf"\d{{1,3}}|{'|'.join(_COUNTS)}"
+_COUNT = re.compile(rf"\b(twice|thrice)\b|(?<![第\da-z])({_NUMBER}) ?(?:times\b|separate\b|[次遍回笔筆])")
+_ONCE_MORE = re.compile(r"(?<!thanks )(?<!you )\bagain\b|\banother\b|\b(?:once|one) more\b|再(?![见見会會])")
+_NEGATION = re.compile(r"(?:\b(?:not|never)|n['’]t)\b|[不别別]")
 
 
 def repeated(state: ChatState, call: Call) -> Call | None:
@@ -38,15 +43,18 @@ def repeated(state: ChatState, call: Call) -> Call | None:
         return None
     if (arguments := _arguments(call)) is None:
         return None
-    text = turn.said.text
-    if isinstance(quote := arguments.pop(AGAIN, None), str) and quote.strip() and quote.strip() in text:
+    text, quote = turn.said.text[:10_000], arguments.pop(AGAIN, None)
+    values = [value for value in arguments.values() if value not in ("", None)]
+    # Words that only give the values are the first request.
+    restates = isinstance(quote, str) and values and all(holds_whole(quote, value) for value in values)
+    if isinstance(quote, str) and quote.strip() and quote.strip() in text and not restates:
         return None
+    asking = "" if _NEGATION.search(text.lower()) else text.lower()
     ours = [effect for effect in turn.settled if not effect.undo]
     if same := [effect for effect in ours if _is_same(effect, call, arguments)]:
-        # With no form, it may be a step that is rightly taken again once something else has changed.
-        changed_since = same[-1].check and not same[-1].check.confirm and same[-1] is not ours[-1]
-        done = sum(effect.call.name == call.name for effect in ours)
-        return None if changed_since or done < _times_asked(text, arguments) else same[-1].call
+        # A step such as running the tests is rightly taken again once another kind has changed something.
+        changed_since = any(effect.call.name != call.name for effect in ours[ours.index(same[-1]) :])
+        return None if changed_since or len(same) < _times_asked(asking, values) else same[-1].call
     latest = next((e for e in reversed(state.by_key.values()) if e.call.frame.turn is not turn), None)
     if (
         not latest
@@ -57,15 +65,15 @@ def repeated(state: ChatState, call: Call) -> Call | None:
         return None
     before = latest.call.frame.turn
     is_last_turn = [number for _, number in state.starts[-2:]] == [before.number, turn.number]
-    asks_anew = text == before.said.text or _ONCE_MORE.search(text.lower()) or not arguments
-    named = any(holds_whole(text, value) for value in arguments.values())
+    named = not is_question(text) and any(holds_whole(asking, as_text(value).lower()) for value in values)
+    asks_anew = text == before.said.text[:10_000] or _ONCE_MORE.search(asking) or not values
     return latest.call if is_last_turn and not (asks_anew or named or ours) else None
 
 
 def instead(first: Call) -> str:
     """What the model is given for a repeat of `first`."""
     return (
-        f"Not done a second time. The same call was carried out already, with the result {as_text(first.result)}\n"
+        f"{NOT_AGAIN} The same call was carried out already, with the result {as_text(first.result)}\n"
         "Only if the user asked for it more than once, call it "
         f'with the added argument "{AGAIN}": the exact words in which they did.'
     )
@@ -90,17 +98,13 @@ def _is_same(effect: Effect, call: Call, arguments: dict[str, Any]) -> bool:
     return gist(dumps(defaults | arguments)) in (gist(dumps(defaults | first)), gist(dumps(effect.arguments)))
 
 
-def _times_asked(text: str, arguments: dict[str, Any]) -> int:
-    """The most times that a message can be read as asking for one effect."""
-    text = text[:10_000].lower()
-    values = [as_text(value).lower() for value in arguments.values() if value not in ("", None)]
-    words = ("".join(found) for found in _COUNT.findall(text))
-    counts = [n for word in words if str(n := _COUNTS.get(word) or int(word)) not in values]
-    figures = [value for value in values if any(map(str.isdigit, value))]
-    mentions = min((len(re.findall(rf"(?<![\d.]){re.escape(v)}(?!\d)", text)) for v in figures), default=1)
-    return max(
-        1,
-        mentions,
-        *counts,
-        2 * bool(re.search(r"\banother\b|\band again\b|(?:然后|，|,)\s*再.{0,12}一[次遍笔]", text)),
+def _times_asked(text: str, values: list[Any]) -> int:
+    """How often a message asks for one effect: by a count, by "again", or by giving its figures more than once."""
+    counts = [_COUNTS.get(word) or int(word) for word in map("".join, _COUNT.findall(text))]
+    figures = [figure for value in values if any(map(str.isdigit, figure := as_text(value).lower()))]
+    mentions = min((len(re.findall(rf"(?<![\d.]){re.escape(f)}(?!\d)", text)) for f in figures), default=1)
+    # "Again" before any value speaks of an earlier turn, and 再 alone is "then".
+    follows = re.search(
+        r"(?:,|，|\band\b|\bthen\b|然后).{0,20}(?:\bagain\b|\banother\b|再.{0,8}一[次遍笔])", text
     )
+    return max(1, mentions, *counts, 2 * bool(follows))

@@ -23,11 +23,19 @@ _NAMES_A_CONTACT = re.compile(
 )
 _NAMES_OWN_WORDS = re.compile(
     r"(?:^|_)(?:name|title|subject|text|body|content|message|note|memo|comment|reason|summary|description|query"
-    r"|label|tag|slug|path|file|filename|branch|version|model|range|cell|color|password|date|time)s?$"
+    r"|label|tag|slug|path|file|filename|branch|version|model|range|cell|colou?r|password|date|time"
+    r"|algorithm|encoding|charset|format|standard|resolution|size|type)s?$"
 )
+# These ids are common knowledge, and name no record of the user's.
+_NAMES_A_STANDARD = re.compile(r"(?:^|_)(?:time_?zone|tz|locale|language|currency|country|model)_id$")
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
+_ADDRESSEES = re.compile(
+    rf"(?:(?:[^<>@,;]{{1,60}}<{_EMAIL.pattern}>|{_EMAIL.pattern})[,; ]*+){{1,50}}+", re.ASCII
+)
 # Letters and digits in one word, or a long run of digits. A date, a period and a figure with its unit are not.
-_CODE = re.compile(r"(?!(?:19|20)\d\d-|[\d_-]+[A-Za-z]{0,3}$)(?=(?:\D*\d){3})[\w-]{4,64}|\d{10,}", re.ASCII)
+_CODE = re.compile(
+    r"(?!(?:19|20)\d\d-|[\d_-]+[A-Za-z]{0,3}$)(?=(?:\D*\d){3})[\w-]{4,64}|\d(?: ?\d){9,}", re.ASCII
+)
 
 
 @dataclass(frozen=True)
@@ -57,14 +65,21 @@ def leaves(value: Any, schema: Schema, root: Schema, *, writes: bool, name: str 
     marked = {KEYWORD: mark} if (mark := _mark(options)) is not None else {}
     if isinstance(value, dict) and KEY not in value:
         for field, item in value.items():
-            yield from leaves(item, {**marked, **member(options, field)}, root, writes=writes, name=field)
+            # Of an address in parts, a model may know the state or the country, but not a number.
+            is_numbered = names_a_contact(name) and isinstance(item, str) and any(map(str.isdigit, item))
+            inner = {**marked, **member(options, field)}
+            yield from leaves(item, inner, root, writes=writes, name=name if is_numbered else field)
     elif isinstance(value, list):
         for item in value:
             yield from leaves(item, {**marked, **member(options, None)}, root, writes=writes, name=name)
     elif isinstance(value, str | int | float) and not isinstance(value, bool) and value != "":
         declared = any(value == option.get("default") for option in options)
         by_shape = writes and mark is None and _looks_like_one(name, value, options)
-        yield Leaf(name, value, not declared and (is_identifier(name, options) or by_shape))
+        checked = is_identifier(name, options) or by_shape
+        if checked and not declared and isinstance(value, str) and _ADDRESSEES.fullmatch(value):
+            yield from (Leaf(name, email, is_identifier=True) for email in _EMAIL.findall(value))
+        else:
+            yield Leaf(name, value, checked and not declared)
 
 
 def is_identifier(name: str, options: list[Schema]) -> bool:
@@ -78,7 +93,10 @@ def is_identifier(name: str, options: list[Schema]) -> bool:
 
 
 def names_a_record(name: str) -> bool:
-    return bool(_NAMES_A_RECORD.search(snake_case(name))) and not names_a_contact(name)
+    name = snake_case(name)
+    return bool(_NAMES_A_RECORD.search(name)) and not (
+        names_a_contact(name) or _NAMES_A_STANDARD.search(name)
+    )
 
 
 def names_a_contact(name: str) -> bool:
@@ -111,4 +129,4 @@ def _looks_like_one(name: str, value: object, options: list[Schema]) -> bool:
         return False
     if any(option.get("type") == "number" or "format" in option for option in options):
         return False
-    return len(value) < 255 and bool(_EMAIL.fullmatch(value) or _CODE.fullmatch(value))
+    return len(value) < 255 and bool(_ADDRESSEES.fullmatch(value) or _CODE.fullmatch(value))

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from kaopu.core.events import ModelReplied
-from kaopu.core.messages import ChatModel, Message, Reply, Request, ToolCall
+from kaopu.core.messages import ChatModel, Message, Reply, Request, ToolCall, ToolSpec
 from kaopu.core.phrases import is_question
 from kaopu.core.schemas import narrowed
+from kaopu.core.state import Frame
 from kaopu.core.values import dumps
 from kaopu.core.wording import say
 from kaopu.models.arguments import mend
@@ -18,6 +19,7 @@ from kaopu.runtime.agent import Agent
 from kaopu.runtime.choices import choices_for, reminder, repairs
 from kaopu.runtime.in_hand import lookups_for
 from kaopu.runtime.provenance import WANTING, Provenance
+from kaopu.runtime.repeats import AGAIN, NOT_AGAIN
 from kaopu.tools import EffectTool
 from kaopu.tools.identifiers import snake_case
 
@@ -33,6 +35,7 @@ def limited(job: Job, request: Request, model: ChatModel) -> Request:
     """The request with what its step may be. A model with calls of its own is limited only in a repair."""
     root, agent, frame = job.session.agent, job.agent, job.frame
     if request.tools and getattr(model, "constrains", False):
+        request = replace(request, tools=[_repeatable(tool, frame) for tool in request.tools])
         choices = choices_for(root, agent, frame, request)
         if choices.reply == "barred" or not (again := reminder(frame)):
             return replace(request, choices=choices)
@@ -42,6 +45,14 @@ def limited(job: Job, request: Request, model: ChatModel) -> Request:
         return request
     tools = [replace(tool, parameters=narrowed(tool.parameters, values)) for tool in request.tools]
     return replace(request, tools=tools)
+
+
+def _repeatable(tool: ToolSpec, frame: Frame) -> ToolSpec:
+    """A model that has just been told how to insist on a repeat must be able to."""
+    if not any(call.name == tool.name and str(call.result).startswith(NOT_AGAIN) for call in frame.calls):
+        return tool
+    properties = {**tool.parameters.get("properties", {}), AGAIN: {"type": "string"}}
+    return replace(tool, parameters={**tool.parameters, "properties": properties})
 
 
 def read(reply: Reply, request: Request, agent: Agent) -> tuple[Reply, str]:
