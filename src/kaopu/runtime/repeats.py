@@ -24,7 +24,10 @@ NOT_AGAIN = "Not done a second time."
 
 # These spare a model the step of quoting the user. Whatever they miss, it can still quote.
 _COUNTS = {
-    "twice": 2, "thrice": 3, "两": 2, "兩": 2,
+    "twice": 2,
+    "thrice": 3,
+    "两": 2,
+    "兩": 2,
     **{
         word: n for n, word in enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine"), 2)
     },
@@ -32,7 +35,9 @@ _COUNTS = {
 }
 _NUMBER = rf"\d{{1,3}}|{'|'.join(_COUNTS)}"
 _COUNT = re.compile(rf"\b(twice|thrice)\b|(?<![第\da-z])({_NUMBER}) ?(?:times\b|separate\b|[次遍回笔筆])")
-_ONCE_MORE = re.compile(r"(?<!thanks )(?<!you )\bagain\b|\banother\b|\b(?:once|one) more\b|再(?![见見会會])")
+_ONCE_MORE = re.compile(
+    r"(?<!thanks )(?<!you )\bagain\b|\b(?:another|same|repeat|second|once more|one more)\b|再(?![见見会會])|还要|同样|重复"
+)
 _NEGATION = re.compile(r"(?:\b(?:not|never)|n['’]t)\b|[不别別]")
 
 
