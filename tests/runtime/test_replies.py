@@ -226,6 +226,8 @@ async def test_a_country_code_may_be_added_only_where_the_tool_asks_for_one(shop
         ("寄到北京朝阳区建国路88号", {"address": "北京市朝阳区建国路88号"}, Confirm),
         ("寄到北京市朝阳区建国路88号", {"address": "南京市朝阳区建国路88号"}, Answer),
         ("To 12 Baker St, London", {"address": "12 Baker Street, London, UK"}, Confirm),
+        ("寄到杭州西湖区文三路90号", {"address": "浙江省杭州市西湖区文三路90号"}, Confirm),
+        ("To 5 Fifth Ave", {"address": {"street": "5 Fifth Avenue"}}, Confirm),
         ("To 12 Baker St, London", {"address": "12 Baker St, Leeds"}, Answer),
         ("To my home", {"address": {"street": "123 Main St", "country": "US"}}, Answer),
         ("To 123 Main St", {"address": {"street": "123 Main St", "country": "US"}}, Confirm),

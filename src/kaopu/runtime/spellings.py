@@ -34,7 +34,7 @@ def matcher(leaf: Leaf, about: str) -> Callable[[Message], bool]:
     # Where a tool asks for an international number, the model adds a country's code and drops a trunk zero.
     prefixes = (1, 2, 3) if text.startswith("+") and _INTERNATIONAL.search(about) else ()
     ways = [spelled, *(zero + spelled[n:] for n in prefixes for zero in ("", "0"))]
-    is_phrase = names_a_contact(leaf.name) and "@" not in text and sum(not p.isdigit() for p in pieces) > 2
+    is_phrase = names_a_contact(leaf.name) and "@" not in text and sum(not p.isdigit() for p in pieces) > 1
 
     def holds(message: Message) -> bool:
         folded, bare = _forms(message)
@@ -43,7 +43,7 @@ def matcher(leaf: Leaf, about: str) -> Callable[[Message], bool]:
         if spelled and any(way in bare and _stands_alone(way, folded) for way in ways):
             return True
         if is_phrase:
-            return len(folded) <= 10 * _LONGEST_READ and _is_address_in(pieces, folded)
+            return len(folded) <= 10 * _LONGEST_READ and _is_address_in(_fold(text), folded)
         return _says_number(message, text)
 
     return holds
@@ -100,8 +100,9 @@ def _says_number(message: Message, text: str) -> bool:
     return Decimal(text) in message.memo["numbers"]
 
 
-def _is_address_in(pieces: list[str], text: str) -> bool:
-    """A model may spell out "Rd", or add "UK" or 市. It may not change a word or a number."""
+def _is_address_in(address: str, text: str) -> bool:
+    """A model may spell out "Rd", or add "UK", 市 or a province. It may not change a word or a number."""
+    pieces = _PIECES.findall(address if "省" in text else address.rpartition("省")[2])
     given = set(_PIECES.findall(text))
     short = [
         ".*".join(word) + ".*" for word in given if 1 < len(word) <= 4 and word.isascii() and word.isalpha()
