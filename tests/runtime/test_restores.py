@@ -12,7 +12,7 @@ from kaopu import Agent, Confirm, Question, Refused, Runtime, Status, Unsettled,
 from kaopu.core.events import EffectSubmitted, TurnEnded
 from kaopu.store import Database, copying
 from kaopu.testing import Call, Crash, FakeClock, ScriptedModel, crash_at
-from tests.runtime.kit import PAY, Bank, recorded
+from tests.runtime.kit import PAY, Bank, recorded, until
 
 
 def teller(bank, **options):
@@ -120,6 +120,49 @@ async def test_what_was_paid_before_a_restore_is_never_passed_off_as_not_carried
             await recorded(chat, TurnEnded)
             assert (await chat.state()).effects[0].status is Status.SUCCESS
     assert len(bank.requests) == 1
+
+
+@pytest.mark.parametrize("way", [by_file, by_snapshot])
+@pytest.mark.parametrize("then", ["parked", "found", "missing", "on_submit refuses"])
+async def test_erasing_again_keeps_what_may_have_been_sent_until_it_is_known(file, way, then):
+    bank, hooks = Bank(), []
+
+    def reserve(ctx):
+        if then == "on_submit refuses" and bank.paid:
+            raise Refused("gone", "No such account.")
+        hooks.append(ctx.user[:7])
+
+    lookup = {} if then == "parked" else {"lookup": bank.find}
+    agent = teller(bank, on_submit=reserve, on_success=lambda payee: hooks.append(payee), **lookup)
+    async with running(agent, file) as (_, chat):
+        form = await chat.send("pay")
+    restore = await way(file)
+    async with running(agent, file) as (runtime, chat):
+        await (chat.reject if then == "missing" else chat.approve)(form.id)
+        assert await runtime.erase(user="u")
+        erasures = await runtime.erasures()
+    hooks.clear()
+    async with running(agent, restore()) as (runtime, chat):
+        assert await runtime.erase_again(erasures) == 1
+        assert not await chat.journal()
+        if then in ("parked", "on_submit refuses"):
+
+            async def parked():
+                return [case for case in await runtime.cases() if case.attention == "parked"]
+
+            await until(parked)
+            assert not await runtime.erase(user="u")
+            [case] = await parked()
+            assert "张三" in case.label
+            await runtime.settle(case.key, happened=True, operator="ops", reason="On the statement.")
+
+        async def gone():
+            count = text("SELECT count(*) FROM kaopu_events")
+            return not await runtime.database.read(lambda db: db.scalar(count))
+
+        await until(gone)
+    assert hooks == (["erased-", "张三"] if then in ("parked", "found") else [])
+    assert len(bank.requests) == (then != "missing")
 
 
 async def test_a_step_that_was_not_yet_reached_at_the_backup_is_looked_up_too(file):

@@ -153,7 +153,7 @@ def _app_write(
     hook: Function | None = getattr(tool, role, None)
     if not tool or not hook:
         return []
-    ctx, key = session.context(call.frame.turn, call), key_of(call)
+    ctx, key = session.context(call.frame.turn, call, writing=True), key_of(call)
     check = call.effect.check if call.effect else None
 
     def write(connection: Connection) -> None:

@@ -32,6 +32,7 @@ class Eraser:
 
         async with self._lock:
             try:
+                await self._services.restores.notice()  # which decides what is in doubt
                 erased = await self._database.write(at_once)
             except Exception:
                 await self._database.write(request)
@@ -52,6 +53,7 @@ class Eraser:
             for user, pseudonym in (await self._database.read(erasure.ready)).items():
                 late = partial(erasure.erase, user=user, pseudonym=pseudonym, now=self._services.clock.now())
                 try:
+                    await self._services.restores.notice()
                     await self._drop(await self._database.write(late))
                     await self._finish(user, pseudonym)
                 except Exception as error:

@@ -105,8 +105,10 @@ class Session:
         fold(entries, self.state)
         if anew:
             self.inherited = Inherited()
-            if stream and self.state.turns and self.services.effects and not self.erasure:
-                self.inherited = await restores.inherited(stream, self.state.head)
+            if stream and self.state.turns and self.services.effects:
+                started, restored = await restores.inherited(stream, self.state.head)
+                # Sealing keeps the values of an unsent effect only if it is older than a restore.
+                self.inherited = Inherited(restored if self.erasure else started, restored)
         return same
 
     async def commit(self, commit: Commit) -> bool:
@@ -130,16 +132,14 @@ class Session:
         attended = self.address.agent in self.services.attended
         return attended and not self.listeners and self.lease[0] != self.services.name
 
-    def context(self, turn: Turn, call: Call | None = None) -> Context[Any]:
+    def context(self, turn: Turn, call: Call | None = None, *, writing: bool = False) -> Context[Any]:
         answers = tuple(answer for _, answer in call.answers) if call else ()
         chat, owner, _ = self.address
         now = self.services.clock.now()
         effect = call.effect if call else None
         check = effect.check if effect else None
-        if self.erasure and effect and effect.verdict:
-            owner = (
-                self.erasure
-            )  # only the app's own write is left, and its rows must not name an erased user
+        if self.erasure and (writing or (effect and effect.verdict)):
+            owner = self.erasure  # the app's own rows must not name an erased user
         waits = () if call or turn.frame.read else reversed(self.state.waiting)
         return Context(
             *(owner, self.deps, chat, turn.language, turn.said.text, answers, now, self._binding()),

@@ -33,17 +33,19 @@ from sqlalchemy import (
 )
 
 from kaopu.core.outcomes import Status
-from kaopu.store import revocations, served, tombstones
+from kaopu.store import restores, revocations, served, tombstones
 from kaopu.store.journal import Stream
 from kaopu.store.migrations import declared
-from kaopu.store.sealing import seal
+from kaopu.store.sealing import DOUBTFUL, seal
 from kaopu.store.tables import archive, blobs, effects, erasures, events, metadata, streams
 from kaopu.store.tombstones import Tombstone
 
 _c, _s = erasures.c, streams.c
+# One that is ready to send counts too, since after a restore only its chat's driver can tell that it never left.
 _IN_DOUBT = (
     select(effects)
-    .where(effects.c.owner == _s.owner, effects.c.status == Status.SUBMITTED, effects.c.chat == _s.name)
+    .where(effects.c.owner == _s.owner, effects.c.chat == _s.name)
+    .where(DOUBTFUL | (effects.c.status == Status.VALIDATED))
     .exists()
 )
 _SEALED = select(streams).where(_s.owner == _c.waiting, _s.erasure == _c.pseudonym)
@@ -80,6 +82,8 @@ def request_again(connection: Connection, given: Iterable[Tombstone]) -> dict[st
         if theirs := [latest[f] for salt in salts if (f := tombstones.fingerprint(user, salt)) in latest]:
             last = max(theirs, key=lambda one: one.at)
             requested[user] = request(connection, user, last.at, last.pseudonym)
+    if requested:  # only a restore brings a user back, whatever the witness says
+        restores.declare(connection)
     return requested
 
 

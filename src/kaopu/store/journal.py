@@ -154,13 +154,7 @@ class Journal:
             after = head if same else 0
             if not found or found.head == after:
                 return found, []
-            blob: Callable[[str], str] = cache(partial(read_blob, connection, found.id))
-            rows = _run(connection, _READ, stream=found.id, after=after).fetchall()
-            if len(rows) < found.head - after:
-                rows, blob = _with_archived(connection, found, after, rows, blob)
-            return found, [
-                Entry(seq, at, decode(kind, version, data, blob)) for seq, at, kind, version, data in rows
-            ]
+            return found, read_entries(connection, found, after)
 
         if alone and (done := self.database.run_alone(work, "BEGIN")):
             return await done
@@ -220,6 +214,14 @@ class Journal:
         return await self.database.read(
             lambda connection: [Address(*row) for row in connection.execute(_DUE, values)]
         )
+
+
+def read_entries(connection: Connection, stream: Stream, after: int = 0) -> list[Entry]:
+    blob: Callable[[str], str] = cache(partial(read_blob, connection, stream.id))
+    rows = _run(connection, _READ, stream=stream.id, after=after).fetchall()
+    if len(rows) < stream.head - after:
+        rows, blob = _with_archived(connection, stream, after, rows, blob)
+    return [Entry(seq, at, decode(kind, version, data, blob)) for seq, at, kind, version, data in rows]
 
 
 def append_facts(connection: Connection, stream: Stream, facts: Sequence[Event], at: float) -> None:

@@ -116,14 +116,27 @@ class Restores:
 
     async def inherited(self, stream: int, head: int) -> Inherited:
         positions = self._started, self._restored
-
-        def count(db: Connection, position: int) -> int:
-            first = db.scalar(_FIRST_AFTER, {"stream": stream, "after": position}) if position else 1
-            return head if first is None else int(first) - 1
-
         if not any(positions):
             return Inherited()
-        return await self._database.read(lambda db: Inherited(*(count(db, one) for one in positions)))
+        return await self._database.read(
+            lambda db: Inherited(*(_count(db, stream, head, one) for one in positions))
+        )
+
+
+def restored(db: Connection, stream: int, head: int) -> int:
+    """How many of a chat's events are older than the latest restore on record."""
+    return _count(db, stream, head, db.scalar(select(restores.c.position)) or 0)
+
+
+def declare(db: Connection) -> None:
+    """Have a restore noticed that is known of in some other way than by the witness."""
+    if not db.execute(_STAMP, {"stamp": "restored"}).rowcount:
+        db.execute(insert(restores), {"stamp": "restored", "number": 0, "position": 0})
+
+
+def _count(db: Connection, stream: int, head: int, position: int) -> int:
+    first = db.scalar(_FIRST_AFTER, {"stream": stream, "after": position}) if position else 1
+    return head if first is None else int(first) - 1
 
 
 def newest(db: Connection) -> int:

@@ -12,10 +12,12 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from kaopu.core import events as ev
+from kaopu.core.fold import fold
 from kaopu.core.graph import unwrap
 from kaopu.core.messages import ToolCall
 from kaopu.core.outcomes import Failed, Status
-from kaopu.store.journal import Stream, append_facts
+from kaopu.store import restores
+from kaopu.store.journal import Stream, append_facts, read_entries
 from kaopu.store.rewriting import rewrite
 from kaopu.store.tables import effects, streams
 
@@ -26,11 +28,15 @@ _WORDS = frozenset(
     "request resource result review summary text withheld".split()
 )
 
+DOUBTFUL = (effects.c.status == Status.SUBMITTED) | effects.c.attention.is_not_distinct_from("parked")
+
 
 def seal(db: Connection, chat: str, stream: Stream, pseudonym: str, now: float) -> None:
+    """Does nothing to a chat that has no effect in doubt."""
     name, own = f"{pseudonym}-{stream.id}", (effects.c.owner == stream.owner) & (effects.c.chat == chat)
-    doubtful = effects.c.status == Status.SUBMITTED
-    keys = set(db.scalars(select(effects.c.key).where(own, doubtful)))
+    doubtful = DOUBTFUL | effects.c.key.in_(_perhaps_sent(db, stream))
+    if not (keys := set(db.scalars(select(effects.c.key).where(own, doubtful)))):
+        return
     calls: set[str] = set()
 
     def note(opened: ev.EffectOpened) -> ev.EffectOpened:
@@ -50,6 +56,17 @@ def seal(db: Connection, chat: str, stream: Stream, pseudonym: str, now: float) 
     db.execute(update(effects).where(own).values(chat=name))
     db.execute(update(streams).where(streams.c.id == stream.id).values(name=name, erasure=pseudonym))
     append_facts(db, stream, [ev.CancelRequested(f"cancel:{pseudonym}:{stream.head}")], now)
+
+
+def _perhaps_sent(db: Connection, stream: Stream) -> list[str]:
+    """Effects that are unsent on record, but may have left in a history that a restore erased.
+
+    Cancelling the chat has each of them looked up or parked.
+    """
+    if not (restored := restores.restored(db, stream.id, stream.head)):
+        return []
+    every = fold(read_entries(db, stream)).by_key.values()
+    return [one.key for one in every if one.status is Status.VALIDATED and one.unsent_at <= restored]
 
 
 def _wordless(whole: Any) -> Any:
