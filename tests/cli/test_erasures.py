@@ -1,10 +1,10 @@
 import asyncio
+from types import SimpleNamespace
 
 from typer.testing import CliRunner
 
 from kaopu import Agent, InputError, Runtime
 from kaopu.cli.database import app
-from tests.runtime.kit import until
 
 
 async def run(*words):
@@ -22,12 +22,15 @@ async def test_the_users_that_a_backup_brings_back_are_erased_again(tmp_path):
     assert "gone-user" not in file.read_text()
     assert "again: 1." in (await run("erase-again", file, "--store", restored)).output
 
-    async with Runtime(Agent("a"), store=restored) as runtime:
+    told = []
 
-        async def gone():
-            return not await runtime.journal.find("gone-user")
+    async def erase(user, pseudonym):
+        await asyncio.sleep(0.1)
+        told.append(user)
 
-        await until(gone)
+    async with Runtime(Agent("a"), store=restored, deps=SimpleNamespace(erase=erase)) as runtime:
+        assert told == ["gone-user"]
+        assert not await runtime.journal.find("gone-user")
         assert await runtime.journal.find("kept-user")
     file.write_text("gone-user")
     assert isinstance((await run("erase-again", file, "--store", restored)).exception, InputError)

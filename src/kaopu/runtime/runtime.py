@@ -110,6 +110,13 @@ class Runtime(Operations):
         await self.database.open()
         self._trace()
         services = self._drivers.services
+        try:
+            # Nobody may be served what an erasure has yet to delete. One that fails is tried again, and logged, below.
+            with suppress(Exception):
+                await self._eraser.finish_open()
+        except BaseException:
+            await self.__aexit__()
+            raise
         self._drivers.open = services.stragglers.open = True
         self.repeat("Renewing leases", self._drivers.keep)
         self.repeat("Erasing", self._eraser.finish_open)
