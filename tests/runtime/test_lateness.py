@@ -138,7 +138,7 @@ async def settled_while_paused(start, happened, then):
 
     paused = await start(desk(pay), clock=clock)
     await paused._stop_ticking()
-    paying = await gate.during(paused.chat("c", user="u").send("pay"))
+    paying = await gate.during(paused.chat("c", user="u").send("pay", id="m"))
     clock.advance(10)
     runtime = await start(desk(pay), clock=clock)
     [case] = await runtime.reconcile()
@@ -167,6 +167,9 @@ async def test_a_report_that_contradicts_the_record_opens_a_case(start, caplog, 
     assert await runtime.cases() == []
     state = await runtime.chat("c", user="u").state()
     assert state.effects[0].status is (Status.SUCCESS if truth else Status.FAILED)
+    again = await runtime.chat("c", user="u").send("pay", id="m")
+    assert again.text == ("Done: pay" if truth else "Not carried out: pay")
+    assert (again, list(again.effects)) == (state.outcome, state.effects)
     assert any("corrected" in note.content for note in state.notes) != stands
     assert not isinstance(await runtime.chat("e", user="u").send("pay"), Confirm)
 

@@ -84,7 +84,7 @@ class Operations:
         name = f"rule:{key}:{effect.rulings}" if ended else f"settle:{key}:{effect.sends}"
         settled = ev.OperatorSettled(name, key, happened, *_signed(operator, reason), plain(result))
         outcome = await self._offer(address, effect, settled)
-        return None if ended else outcome  # the turn's outcome is from before the ruling
+        return None if ended else outcome  # another process may have yet to apply the ruling
 
     async def look_up(self, key: str) -> Outcome | None:
         """Ask the receiver now what became of one effect in doubt."""

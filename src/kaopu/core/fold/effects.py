@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from kaopu.core import events as ev, history
 from kaopu.core.errors import StoreError
 from kaopu.core.fold.rules import on
 from kaopu.core.fold.turns import ask, expose, finish, wake
-from kaopu.core.outcomes import Confirm, Status
-from kaopu.core.state import TRANSITIONS, Approval, Call, ChatState, Effect
+from kaopu.core.outcomes import Answer, Confirm, Failed, Status
+from kaopu.core.state import TRANSITIONS, Approval, Call, ChatState, Effect, Turn
 from kaopu.core.values import as_text, digest
+from kaopu.core.wording import say
 
 SKEW = 10.0  # seconds by which an entry may seem older than the last, without the clock having been set back
 
@@ -290,10 +292,34 @@ def _dispute_closed(state: ChatState, event: ev.DisputeClosed, at: float) -> Non
         effect.status = Status.SUCCESS if event.happened else Status.FAILED
         effect.verdict, effect.refusal = _word_of(effect.ruling), ("not_received", "")
         truth = "carried out after all" if event.happened else "not carried out after all"
-        label = effect.check.label if effect.check else effect.call.name
+        label = _label(effect)
         state.notes.append(history.note(f"An operator has corrected the record. This was {truth}: {label}"))
+        _restate(state, effect.call.frame.turn)
     effect.attention, effect.dispute, effect.ruling = "", "", None
     effect.rulings += 1
+
+
+def _restate(state: ChatState, turn: Turn) -> None:
+    """Whoever repeats an input of the turn gets the corrected record, and nothing that rested on the old one."""
+    if turn.number in state.turns:
+        wake(state, turn, attended=False)
+        return
+    text = "\n".join(
+        say("done" if effect.status is Status.SUCCESS else "not_done", turn.language, action=_label(effect))
+        for effect in turn.effects
+    )
+    old, records = state.outcomes[turn.number], tuple(effect.record for effect in turn.effects)
+    new = state.outcomes[turn.number] = (
+        replace(old, text=text, effects=records, partial=())
+        if isinstance(old, Failed)
+        else Answer(text, effects=records)
+    )
+    if state.outcome is old:
+        state.outcome = new
+
+
+def _label(effect: Effect) -> str:
+    return effect.check.label if effect.check else effect.call.name
 
 
 def _dispute(state: ChatState, effect: Effect, note: str) -> None:
