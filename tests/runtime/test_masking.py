@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from kaopu import Agent, Call, Model, Refused, effect, tool
+from kaopu import Agent, Call, Model, NeedsReview, Refused, effect, tool
 from kaopu.core.secrets import guard
 from kaopu.testing import ScriptedModel
 
@@ -61,6 +61,24 @@ async def test_no_echo_tells_a_user_which_word_is_a_password(start, error):
     await runtime.chat(user="u").send("Find it")
     assert any(f"no order {guesses}" in message.content for message in model.requests[-1].messages)
     assert (await runtime.memory("u").remember("I like st0re-pass", "hobby")).text == "I like st0re-pass"
+
+
+@pytest.mark.parametrize("place", ["tool", "effect", "check", "review", "on_submit"])
+async def test_a_refusal_is_masked_as_any_error_is(start, monkeypatch, place):
+    monkeypatch.setenv("BANK_TOKEN", key := "hunter2-hunter2-hunter2")
+
+    def refuse():
+        raise (NeedsReview if place == "review" else Refused)("auth", f"Invalid key {key}")
+
+    if place in ("tool", "effect"):
+        pay = tool(refuse, name="pay") if place == "tool" else effect(refuse, name="pay", confirm=False)
+    else:
+        pay = effect(lambda: "paid", name="pay", confirm=False, **{place.replace("review", "check"): refuse})
+    model = ScriptedModel([Call("pay"), "It failed."])
+    chat = (await start(Agent("a", model, tools=[pay]))).chat(user="u")
+    seen = repr([await chat.send("Pay"), await chat.journal(), model.requests])
+    assert "Invalid key [secret]" in seen
+    assert "hunter2" not in seen
 
 
 async def test_credentials_in_an_error_reach_neither_the_model_the_journal_nor_the_log(

@@ -8,6 +8,8 @@ from enum import StrEnum
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from kaopu.core.secrets import redact_error
+
 if TYPE_CHECKING:
     from kaopu.core.messages import Usage
 
@@ -70,9 +72,10 @@ class Fault(KaopuError):
 
 
 class Refused(KaopuError):
-    """A rule, or the receiver, definitely declined. `message` is shown to the user."""
+    """A rule, or the receiver, definitely declined. `message` is shown to the user, with credentials masked."""
 
     def __init__(self, code: str, message: str) -> None:
+        message = redact_error(str(message))
         super().__init__(message)
         self.code = code
         self.message = message
@@ -87,6 +90,7 @@ class NeedsReview(KaopuError):
     def __init__(
         self, code: str = "review", message: str = "", *, arguments: Mapping[str, Any] | None = None
     ) -> None:
+        message = redact_error(str(message))
         super().__init__(f"{code}: {message}" if message else code or "review")
         self.code = code
         self.message = message
