@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from kaopu import Agent, Confirm, InputError, Pending, Refused, Status, Unsettled, effect, tool
+from kaopu import Agent, Confirm, InputError, Pending, Refused, Runtime, Status, Unsettled, effect, tool
 from kaopu.core.events import TurnEnded
 from kaopu.testing import Call, Crash, FakeClock, crash_at
 from tests.runtime.kit import PAY, Bank, Gate, recorded, until
@@ -61,6 +61,23 @@ async def test_a_thread_that_outlives_its_timeout_is_heard_out(start, release, e
         (Status.SUCCESS, "receipt") if ending == "paid" else (Status.FAILED, None)
     )
     assert await runtime.cases() == []
+
+
+@pytest.mark.parametrize("ends", ["between the two", "in the second"])
+async def test_a_thread_that_outlives_its_runtime_is_heard_out_by_the_next(start, store, release, ends):
+    agent, clock = desk(effect(lambda: release.wait(), name="pay", confirm=False, timeout=0.05)), FakeClock()
+    async with Runtime(agent, store=store, clock=clock, grace=0.05) as first:
+        key = (await first.chat("c", user="u").send("pay")).effects[0].key
+    clock.advance(10)
+    if ends == "between the two":
+        release.set()
+    runtime = await start(agent, clock=clock)
+    if ends == "in the second":
+        with pytest.raises(InputError, match="still running"):
+            await runtime.settle(key, happened=False, **SIGNED)
+        release.set()
+    await recorded(chat := runtime.chat("c", user="u"), TurnEnded)
+    assert (await chat.state()).effects[0].status is Status.SUCCESS
 
 
 async def test_a_thread_that_died_with_its_process_does_not_keep_an_operator_waiting(start, release):

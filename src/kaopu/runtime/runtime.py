@@ -117,7 +117,8 @@ class Runtime(Operations):
         except BaseException:
             await self.__aexit__()
             raise
-        self._drivers.open = services.stragglers.open = True
+        self._drivers.open = True
+        services.stragglers.open()
         self.repeat("Renewing leases", self._drivers.keep)
         self.repeat("Erasing", self._eraser.finish_open)
         if self.hot:
@@ -129,6 +130,8 @@ class Runtime(Operations):
             with suppress(StoreError):  # each chat tries again before it decides anything
                 await services.restores.notice()
             self.repeat("Looking for a restore", services.restores.notice)
+            await services.stragglers.take_over()
+            self.repeat("Taking over threads", services.stragglers.take_over)
             if self.database.concurrent and not self._worker:
                 await self._drivers.find_workers()
                 self.repeat("Looking for workers", self._drivers.find_workers)
@@ -164,7 +167,7 @@ class Runtime(Operations):
         """Stop as a killed process would: nothing more is written, and leases are left to run out."""
         self._drivers.open = False
         stragglers = self._drivers.services.stragglers
-        await asyncio.gather(self._stop_ticking(), stragglers.close(0), self._drivers.abort(error))
+        await asyncio.gather(self._stop_ticking(), stragglers.abort(), self._drivers.abort(error))
         self._drivers.disown()
         if self._worker:
             await self._worker.stop()

@@ -19,6 +19,7 @@ from kaopu.core.values import clean, plain
 from kaopu.runtime.actions.job import Job, as_fault, guarded, worded
 from kaopu.runtime.actions.tools import asked
 from kaopu.runtime.effect_rules import is_remembered
+from kaopu.runtime.stragglers import Straggler
 from kaopu.store import effects
 from kaopu.tools import EffectTool
 from kaopu.tools.function import Function, fault_from
@@ -58,7 +59,7 @@ async def _call(job: Job, effect: Effect, tool: EffectTool[Any]) -> ev.EffectRep
         if (thread := tool.body.threads.left_behind()) and not thread.cancelled():
             session, late = job.session, partial(_result_of, thread, tool.timeout)
             session.services.stragglers.adopt(
-                session.address, session.stream, effect.key, thread, lambda: hear(late(), None)
+                Straggler(session.address, session.stream, effect.key, thread, lambda: hear(late(), None))
             )
     if thread and thread.cancelled() and job.action.number == 1:
         return unsent("declined", code=Kind.OVERLOAD)
