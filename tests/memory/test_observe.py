@@ -104,6 +104,10 @@ async def test_a_tasks_conclusion_is_an_item_and_a_tools_an_episode(memory, say)
         ("验证码：583920", "583920"),
         ("身份证11010119900307451X", "19900307"),
         ("转到6222021234567890123", "34567890"),
+        ("use 4111111111111111 please", "1111"),
+        ("use 378282246310005 please", "82246310"),
+        ("9111111111111112 is my card", "1111"),
+        ("I am 11010119900307451X", "19900307"),
     ],
 )
 async def test_a_secret_is_never_stored(memory, say, text, secret):
@@ -124,6 +128,14 @@ async def test_a_bare_answer_to_a_request_for_a_secret_is_one(memory, say):
 )
 def test_what_is_no_secret_is_left_alone(text):
     assert masked(text) == text
+
+
+@pytest.mark.parametrize(
+    "number", ["202701041234567", "4111111111111112", "202701041234567890", "1" * 15 + "7"]
+)
+async def test_an_order_number_as_long_as_a_cards_is_kept(memory, say, number):
+    await say(f"My order number is {number}")
+    assert number in json.dumps(await memory.export())
 
 
 async def test_a_long_message_is_recalled_by_the_passage(memory, say):

@@ -31,12 +31,19 @@ _LABELLED = (
     r"(\bcode (?:is|was) )\d{4,8}\b",
 )
 _UNLABELLED = re.compile(
-    r"(?<![\d.])(?:\d{17}[\dXx]|\d{15,19}|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3})?|\d{4} \d{6} \d{5}"
+    r"(?<![\d.])(?:\d{6}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3})?|\d{4} \d{6} \d{5}"
     r"|\d{3}-\d\d-\d{4})(?!\d)"
     r"|(?<!\d)\d{4,8}(?= is (?:my|the|your) (?:\w+ )?(?:pin|code|passw)| ?是[我你您]?的?\w{0,4}"
     r"(?:密码|验证码))",
     re.IGNORECASE,
 )
+_LONG_NUMBER = re.compile(r"(?<![\d.])(?:\d{17}[Xx]|\d{15,19})(?!\d)")
+_CARD_WORD = re.compile(
+    r"(?<![a-z])(?:cards?|visa|mastercard|amex|unionpay|debit|credit|account|acct)(?![a-z])|卡|[账帐賬][户戶号號]|身份",
+    re.IGNORECASE,
+)
+_CARD_PREFIX = re.compile(r"2[2-7]|[3-6]")
+_NEARBY = 30  # characters
 # Most text has neither of these, and is spared the rest.
 _ANY_LABEL = re.compile(rf"pass|pwd|phrase|answer|maiden|code|口令|助记|[密码碼号號证證照]|{_NUMBERS}")
 _FOUR_DIGITS = re.compile(r"\d{4}")
@@ -53,4 +60,17 @@ def masked(text: str) -> str:
     if _ANY_LABEL.search(text.lower()):
         for pattern in _labelled():
             text = pattern.sub(rf"\1{MASK}", text)
-    return _UNLABELLED.sub(MASK, text) if _FOUR_DIGITS.search(text) else text
+    if not _FOUR_DIGITS.search(text):
+        return text
+    return _LONG_NUMBER.sub(lambda found: MASK if _is_card(found) else found[0], _UNLABELLED.sub(MASK, text))
+
+
+def _is_card(found: re.Match[str]) -> bool:
+    """Order and parcel numbers are as long as a card's, so length alone is not enough."""
+    if _CARD_WORD.search(found.string, max(0, found.start() - _NEARBY), found.end() + _NEARBY):
+        return True
+    digits = [int(digit) for digit in found[0] if digit.isdecimal()]
+    luhn = sum(sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
+    prefix = f"{digits[0]}{digits[1]}"
+    # Some UnionPay cards fail the Luhn check.
+    return prefix == "62" or (luhn % 10 == 0 and bool(_CARD_PREFIX.match(prefix)))
