@@ -110,17 +110,9 @@ class Runtime(Operations):
         await self.database.open()
         self._trace()
         services = self._drivers.services
-        try:
-            # Nobody may be served what an erasure has yet to delete. One that fails is tried again, and logged, below.
-            with suppress(Exception):
-                await self._eraser.finish_open()
-        except BaseException:
-            await self.__aexit__()
-            raise
         self._drivers.open = True
         services.stragglers.open()
         self.repeat("Renewing leases", self._drivers.keep)
-        self.repeat("Erasing", self._eraser.finish_open)
         if self.hot:
             fallback = services.fallback
             self.repeat(
@@ -130,6 +122,10 @@ class Runtime(Operations):
             with suppress(StoreError):  # each chat tries again before it decides anything
                 await services.restores.notice()
             self.repeat("Looking for a restore", services.restores.notice)
+            # Nobody may be served what an erasure has yet to delete. If one fails, the next try logs it.
+            with suppress(Exception):
+                await self._eraser.finish_open()
+            self.repeat("Erasing", self._eraser.finish_open)
             await services.stragglers.take_over()
             self.repeat("Taking over threads", services.stragglers.take_over)
             if self.database.concurrent and not self._worker:
