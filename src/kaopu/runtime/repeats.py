@@ -36,7 +36,8 @@ _COUNTS = {
 _NUMBER = rf"\d{{1,3}}|{'|'.join(_COUNTS)}"
 _COUNT = re.compile(rf"\b(twice|thrice)\b|(?<![第\da-z])({_NUMBER}) ?(?:times\b|separate\b|[次遍回笔筆])")
 _ONCE_MORE = re.compile(
-    r"(?<!thanks )(?<!you )\bagain\b|\b(?:another|same|repeat|second|once more|one more)\b|再(?![见見会會])|还要|同样|重复"
+    r"(?<!thanks )(?<!you )\bagain\b|\b(?:another|same|repeat|second|once more|one more)\b"
+    r"|再(?![见見会會])|还要|同样|重复"
 )
 _NEGATION = re.compile(r"(?:\b(?:not|never)|n['’]t)\b|[不别別]")
 
