@@ -37,7 +37,8 @@ def prepare(view: View, effect: Effect) -> Iterator[Step]:
     tool = view.agent.tool_for(call)
     if not effect.unsent:
         return
-    if (effect.refusal or in_motion(call)) and (doubt := restore_rules.doubt(view, effect)) is not None:
+    is_moving = effect.refusal or in_motion(call) or not isinstance(tool, EffectTool)
+    if is_moving and (doubt := restore_rules.doubt(view, effect)) is not None:
         yield from doubt
     elif effect.refusal:
         yield ev.EffectFailed(call.id, version, *effect.refusal)
