@@ -225,3 +225,24 @@ async def test_a_model_that_was_told_how_to_insist_on_a_repeat_can(start, stub):
     answer = await (await start(agent)).chat(user="u").send("Roll, best of three")
     assert [allows(seen, again) for seen in stub.requests[1:3]] == [False, True]
     assert len(answer.effects) == 2
+
+
+async def test_a_change_that_was_refused_for_naming_a_record_in_words_leads_to_its_lookup(start, stub):
+    rows = [{"id": "A100", "item": "lamp"}, {"id": "A200", "item": "kettle"}]
+    chosen = call("refund", order={"item": "kettle", "order": "A200"})
+    stub.add(*map(json.dumps, (call("refund", order="the kettle"), call("orders"), chosen)))
+
+    @effect(check=lambda order: order[0] == "A" or "No such order.")
+    def refund(order: str): ...
+
+    agent = Agent(
+        "a", stub.model("ollama:m"), tools=[tool(lambda: rows, name="orders"), refund], memory=False
+    )
+    form = await (await start(agent)).chat(user="u").send("Refund the kettle")
+    assert form.text == "Please confirm: refund\n  order: A200"
+    assert [allows(stub.requests[1], step) for step in (call("orders"), NEXT["reply"], chosen)] == [
+        True,
+        False,
+        False,
+    ]
+    assert allows(stub.requests[2], chosen)

@@ -291,9 +291,8 @@ async def test_moving_to_postgres_is_no_restore(file, postgres):
 
 async def test_every_open_form_of_an_effect_that_a_deploy_renamed_after_the_restore_is_parked(file):
     bank, both = Bank(), [PAY, Call("pay", payee="李四", amount="5")]
-    async with running(Agent("teller", tools=[bank.effect()], routes=[lambda text: both]), file) as (_, chat):
-        form = await chat.send("pay")
-    restore = await by_file(file)
-    async with running(Agent("teller", tools=[bank.effect(name="send")]), restore()) as (runtime, chat):
+    agent = Agent("teller", tools=[bank.effect()], routes=[lambda text: both])
+    form, restored = await approved_and_restored(agent, file)
+    async with running(Agent("teller", tools=[bank.effect(name="send")]), restored) as (runtime, chat):
         await chat.approve(form.id)
         assert len(await runtime.cases()) == 2

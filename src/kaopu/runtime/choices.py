@@ -24,7 +24,7 @@ from kaopu.core.task import HOUSEKEEPING
 from kaopu.core.values import as_text, dumps
 from kaopu.models.steps import wants_no_change
 from kaopu.runtime.agent import Agent
-from kaopu.runtime.in_hand import InHand, Record, lookups_for, naming_records, required, terms_of
+from kaopu.runtime.in_hand import InHand, Record, lookups_for, misnamed, naming_records, required, terms_of
 from kaopu.runtime.provenance import WANTING, Provenance, records
 from kaopu.tools import Tool
 from kaopu.tools.identifiers import names_a_contact
@@ -58,12 +58,18 @@ def choices_for(root: Agent, agent: Agent, frame: Frame, request: Request) -> Ch
     values: dict[str, Sequence[Any]] = dict.fromkeys([*unfound, *_guessed(provenance, agent, stopped)], ())
     for name in _listable(provenance, hand, agent, stopped):
         values[name] = _labelled(name, hand[name], asked)
+    refused = {name for call in made for name in misnamed(agent, call)}
+    for name in refused:
+        if 0 < len(found := {value: row for value, row in hand[name].items() if row}) <= _MOST_VALUES:
+            values[name] = _labelled(name, found, asked)
     # If there turns out to be no such record, another change may be right, such as making one.
     is_void = any(not call.fault and call.result in ([], {}, None) for call in frame.calls)
     owed = set() if is_void else changes & {call.name for call in stopped}
     closed = changes if wants_no_change(frame.history[frame.request :]) else changes - owed if owed else set()
     choices = Choices(frozenset((*closed, *_spent(agent, frame, made))), values)
 
+    if lookups := untried & {tool for name in refused - values.keys() for tool in lookups_for(agent, name)}:
+        return replace(choices, closed=frozenset(tools.keys() - lookups), reply="barred")
     if stopped and stopped[-1] in frame.calls:
         absent = {leaf.name for leaf in provenance.wanting(agent, frame.calls) if not values.get(leaf.name)}
         lookups = untried & {tool for name in absent for tool in lookups_for(agent, name)}

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
+from kaopu.core.errors import InputError
 from kaopu.core.messages import Message
 from kaopu.core.schemas import alternatives, member
-from kaopu.core.values import dumps
+from kaopu.core.state import Call
+from kaopu.core.values import dumps, loads
 from kaopu.runtime.agent import Agent
 from kaopu.runtime.provenance import Provenance, records
 from kaopu.search.text import content_terms
@@ -63,6 +66,7 @@ class InHand:
                 yield from ((word, {}) for word in (*_id_like_words(message), *numbered))
             # A bare "id" is that of the thing that its tool is about.
             keys = {name} if is_listed and noun not in snake_case(message.source) else {name, kind}
+            keys |= {"id", f"{name}_id"} if not noun and name in snake_case(message.source) else set()
             for record in found:
                 for key, value in record.items():
                     if type(value) in (str, int) and snake_case(key) in keys:
@@ -85,6 +89,16 @@ def naming_records(agent: Agent, tool: BaseTool[Any]) -> Iterator[str]:
             is_identifier(name, options) or (unsaid and _is_listed_code(agent, name))
         ) and not names_a_contact(name):
             yield name
+
+
+def misnamed(agent: Agent, call: Call) -> Iterator[str]:
+    """The parameters of a refused change that hold mere words, where a tool lists such things: order="the kettle"."""
+    if call.effect and call.fault not in ("", "rejected", "superseded", "denied"):
+        with suppress(InputError, AttributeError):
+            for name, value in loads(call.arguments).items():
+                is_words = isinstance(value, str) and (" " in value or not _ID_LIKE.fullmatch(value))
+                if is_words and _is_listed(agent, f"{snake_case(name)}s"):
+                    yield name
 
 
 def lookups_for(agent: Agent, parameter: str) -> list[str]:
