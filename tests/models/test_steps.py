@@ -246,3 +246,11 @@ async def test_a_change_that_was_refused_for_naming_a_record_in_words_leads_to_i
         False,
     ]
     assert allows(stub.requests[2], chosen)
+
+
+async def test_a_call_whose_parameters_are_all_optional_starts_at_the_first(stub):
+    stub.add('{"reply": "Hi."}')
+    pay = tool(lambda payee="", amount="": None, name="pay")
+    await stub.model("ollama:m").complete(replace(HELLO, tools=[pay.spec]))
+    steps = call("pay", amount="5"), call("pay", payee=None, amount="5"), call("pay", payee="Bo")
+    assert [allows(stub.requests[0], step) for step in steps] == [False, True, True]

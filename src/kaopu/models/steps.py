@@ -207,7 +207,9 @@ def _limited(parameters: Schema, values: Mapping[str, Sequence[Any]]) -> Schema:
     """Parameters with the values that each may have. A required one may be null, unless records are offered."""
     bare = {name: [v for v in given if not isinstance(v, dict)] for name, given in values.items()}
     properties = dict(narrowed(parameters, bare)["properties"])
-    for name in properties.keys() & parameters.get("required", ()):
+    # A grammar takes parameters in their order, so a model that began with a later one could not go back.
+    required = parameters.get("required") or [*properties][: len(properties) > 1]
+    for name in properties.keys() & required:
         given, own = values.get(name), properties[name]
         labelled = [
             _object({key: {"const": cell} for key, cell in v.items()})
@@ -218,7 +220,8 @@ def _limited(parameters: Schema, values: Mapping[str, Sequence[Any]]) -> Schema:
             labelled = [{"type": "array", "items": {"anyOf": labelled}}]
         plain = [own] if given is None or bare[name] else []
         properties[name] = {"anyOf": [*labelled, *plain, *([] if labelled else [{"type": "null"}])]}
-    return {"type": "object", "additionalProperties": False, **parameters, "properties": properties}
+    anchored = {**parameters, "required": required} if required else parameters
+    return {"type": "object", "additionalProperties": False, **anchored, "properties": properties}
 
 
 def _object(properties: Schema) -> Schema:
