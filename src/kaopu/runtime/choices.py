@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -68,15 +68,19 @@ def choices_for(root: Agent, agent: Agent, frame: Frame, request: Request) -> Ch
     closed = changes if wants_no_change(frame.history[frame.request :]) else changes - owed if owed else set()
     choices = Choices(frozenset((*closed, *_spent(agent, frame, made))), values)
 
-    if lookups := untried & {tool for name in refused - values.keys() for tool in lookups_for(agent, name)}:
+    def giving(names: Iterable[str]) -> set[str]:
+        return untried & {tool for name in names for tool in lookups_for(agent, name)}
+
+    def held_to(lookups: set[str]) -> Choices:
         return replace(choices, closed=frozenset(tools.keys() - lookups), reply="barred")
+
+    if lookups := giving(refused - values.keys()):
+        return held_to(lookups)
     if stopped and stopped[-1] in frame.calls:
         absent = {leaf.name for leaf in provenance.wanting(agent, frame.calls) if not values.get(leaf.name)}
-        lookups = untried & {tool for name in absent for tool in lookups_for(agent, name)}
-        if (lookups := lookups or (untried if absent & sources.keys() else set())) and len(
-            tried
-        ) < _MOST_FORCED:
-            return replace(choices, closed=frozenset(tools.keys() - lookups), reply="barred")
+        lookups = giving(absent) or (untried if absent & sources.keys() else set())
+        if lookups and len(tried) < _MOST_FORCED:
+            return held_to(lookups)
         waiting = {name for name, tool in tools.items() if absent.intersection(required(tool))}
         return replace(choices, closed=choices.closed | waiting | (tried - changes))
     unaided = untried and not frame.corrections and all(call.fault for call in made)

@@ -95,7 +95,7 @@ def _arguments(call: Call) -> dict[str, Any] | None:
 
 def _is_same(effect: Effect, call: Call, arguments: dict[str, Any]) -> bool:
     """Case, the spelling of a number and a default that is spelled out make no other request."""
-    if effect.call.name != call.name or effect.call is call:
+    if effect.call.name != call.name:
         return False
     first = _arguments(effect.call) or {}
     first.pop(AGAIN, None)

@@ -132,10 +132,11 @@ class _Asking:
 
     def _catch_up(self, text: str) -> None:
         """Show what was held back in case it was a call, and take back what turned out to be reasoning."""
-        shown = "".join(self._shown).strip()
-        if not text.lstrip().startswith(shown):
+        text, shown = text.lstrip(), "".join(self._shown)
+        if not text.startswith(shown.strip()):
             self.retract()
-        if rest := text.lstrip()[len("".join(self._shown)) :]:
+            shown = ""
+        if rest := text[len(shown) :]:
             self._show(rest)
 
 

@@ -41,7 +41,7 @@ def limited(job: Job, request: Request, model: ChatModel) -> Request:
             return replace(request, choices=choices)
         messages = [*request.messages, Message("user", again)]
         return replace(request, messages=messages, tail=request.tail + 1, choices=choices)
-    if not any((values := repairs(root, agent, frame)).values()):
+    if not (values := repairs(root, agent, frame)):
         return request
     tools = [replace(tool, parameters=narrowed(tool.parameters, values)) for tool in request.tools]
     return replace(request, tools=tools)
